@@ -1,0 +1,13 @@
+"""Where the bundled files are."""
+
+from pathlib import Path
+
+_LIBRARY = Path(__file__).resolve().parent
+
+# A wheel keeps Resources inside the package; a checkout and an installed extension keep it beside.
+RESOURCES = _LIBRARY / "Resources" if (_LIBRARY / "Resources").is_dir() else _LIBRARY.parent / "Resources"
+MODELS = RESOURCES / "Models"
+SAMPLE = RESOURCES / "Sample" / "explicit_VR-UN.dcm"
+
+MODEL_NAMES = ("regions", "level", "layout", "painter", "areas")
+"""In the order that they are trained in."""

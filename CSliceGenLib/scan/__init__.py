@@ -1,0 +1,1 @@
+"""Files in: HU, LPS and millimetres, checked once at the door."""

@@ -1,0 +1,80 @@
+"""The trunk in a slice, without table or arms."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+from scipy import ndimage
+
+from CSliceGenLib.errors import RefusedError
+from CSliceGenLib.scan.hounsfield import SOLID_HU
+from CSliceGenLib.scan.slices import AxialSlice
+
+_SEARCH_PIXEL_MM = 3.0
+_TABLE_RADIUS_MM = 8.0
+_ARM_RADIUS_MM = 60.0
+_SMALLEST_ARM_CM2 = 12.0
+_SMALLEST_TRUNK_CM2 = 100.0
+
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, eq=False)
+class Body:
+    mask: Mask
+    """On the slice's grid, with a few millimetres of air around the skin."""
+    centre_mm: NDArray[np.float64]
+    """Left of and behind the image's centre."""
+    radii_mm: NDArray[np.float64]
+    """Half the width and depth of the ellipse with the same second moments."""
+
+
+def resized(values: NDArray[np.generic], shape: tuple[int, ...]) -> NDArray[np.float32]:
+    """Block means when shrinking, repeated pixels when enlarging."""
+    return np.array(Image.fromarray(values.astype(np.float32)).resize((shape[1], shape[0]), Image.Resampling.BOX))
+
+
+def find_body(axial: AxialSlice) -> Body:
+    extent_mm = np.multiply(axial.hu.shape, axial.spacing_mm)
+    hu = resized(axial.hu.clip(-1000, 300), tuple(np.ceil(extent_mm / _SEARCH_PIXEL_MM).astype(int)))
+    pixel_mm = extent_mm / hu.shape
+    solid = _filled(hu > SOLID_HU)
+    depth_mm = ndimage.distance_transform_edt(solid, pixel_mm)
+    body = _opened(depth_mm, _TABLE_RADIUS_MM, pixel_mm)
+    if body.sum() * pixel_mm.prod() / 100 < _SMALLEST_TRUNK_CM2:
+        raise RefusedError("no body was found in the slice")
+    body &= ~_arms(hu, body, depth_mm, pixel_mm)
+
+    rows_and_columns = (np.argwhere(body) + 0.5) / body.shape - 0.5
+    points_mm = (rows_and_columns * axial.hu.shape)[:, ::-1] @ axial.index_to_plane_mm.T
+    mask = resized(ndimage.binary_dilation(body, np.ones((3, 3))), axial.hu.shape) > 0.5
+    return Body(mask, points_mm.mean(axis=0), 2 * points_mm.std(axis=0))
+
+
+def _filled(mask: Mask) -> Mask:
+    """Holes filled; one labelling pass, several times quicker than SciPy's repeated dilation."""
+    gaps, _ = ndimage.label(np.pad(~mask, 1, constant_values=True))
+    return gaps[1:-1, 1:-1] != gaps[0, 0]
+
+
+def _opened(depth_mm: NDArray[np.float64], radius_mm: float, pixel_mm: NDArray[np.float64]) -> Mask:
+    """What a disc can sweep inside the largest part that it fits in."""
+    cores, count = ndimage.label(depth_mm > radius_mm)
+    if not count:
+        return np.zeros(depth_mm.shape, bool)
+    largest = 1 + np.bincount(cores.ravel())[1:].argmax()
+    return (ndimage.distance_transform_edt(cores != largest, pixel_mm) <= radius_mm + pixel_mm.max() / 2) & (
+        depth_mm > 0
+    )
+
+
+def _arms(hu: NDArray[np.float32], body: Mask, depth_mm: NDArray[np.float64], pixel_mm: NDArray[np.float64]) -> Mask:
+    """Lean lumps that stick out of the trunk. Folds of fat stick out too, and stay."""
+    trunk = _opened(depth_mm, min(_ARM_RADIUS_MM, 0.7 * depth_mm.max()), pixel_mm)
+    lumps, _ = ndimage.label(ndimage.binary_opening(body & ~trunk))
+    pixels = np.bincount(lumps.ravel())
+    lean = np.bincount(lumps.ravel(), (hu > 0).ravel())
+    is_arm = (pixels * pixel_mm.prod() / 100 > _SMALLEST_ARM_CM2) & (lean > 0.25 * pixels)
+    is_arm[0] = False
+    return ndimage.binary_dilation(is_arm[lumps], iterations=2) & ~trunk

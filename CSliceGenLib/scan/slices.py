@@ -1,0 +1,83 @@
+"""Axial slices and their place in the patient."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from CSliceGenLib.errors import RefusedError
+
+AIR_HU = -1000.0
+
+
+def check_finite(values: NDArray[np.floating]) -> None:
+    if not np.isfinite(values).all():
+        raise RefusedError("the image holds values that are not numbers (NaN or infinity)")
+
+
+@dataclass(frozen=True, eq=False)
+class AxialSlice:
+    """One slice on the grid that it was stored in.
+
+    `hu` is indexed [row, column]. `index_to_lps_mm` (4 x 4) takes (column, row, 0, 1) to the patient.
+    """
+
+    hu: NDArray[np.float32]
+    index_to_lps_mm: NDArray[np.float64]
+
+    @property
+    def spacing_mm(self) -> tuple[float, float]:
+        """Between rows, then between columns, as `hu` is indexed."""
+        across, down = np.linalg.norm(self.index_to_lps_mm[:3, :2], axis=0)
+        return float(down), float(across)
+
+    @property
+    def pixel_cm2(self) -> float:
+        return abs(float(np.linalg.det(self.index_to_plane_mm))) / 100
+
+    @property
+    def index_to_plane_mm(self) -> NDArray[np.float64]:
+        """The 2 x 2 matrix from a (column, row) step to millimetres left and backwards within the slice."""
+        steps = self.index_to_lps_mm[:3, :2]
+        normal = np.cross(*steps.T)
+        normal *= np.sign(normal[2]) / np.linalg.norm(normal)
+        left = np.array([1.0, 0, 0]) - normal[0] * normal
+        left /= np.linalg.norm(left)
+        return np.stack([left, np.cross(normal, left)]) @ steps
+
+    def with_hu(self, hu: NDArray[np.floating]) -> "AxialSlice":
+        return replace(self, hu=hu.astype(np.float32))
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """Parallel axial slices in the file's own order. Pixels are read when a slice is asked for."""
+
+    shape: tuple[int, int]
+    steps_mm: NDArray[np.float64]
+    """3 x 3: its columns are the LPS steps to the next column, row and slice."""
+    origins_mm: NDArray[np.float64]
+    """Each slice's first pixel in LPS, so that gaps and tilt need no resampling."""
+    read_pixels: Callable[[int], NDArray[np.number]]
+
+    def __len__(self) -> int:
+        return len(self.origins_mm)
+
+    @property
+    def centres_mm(self) -> NDArray[np.float64]:
+        rows, columns = self.shape
+        return self.origins_mm + self.steps_mm[:, :2] @ [(columns - 1) / 2, (rows - 1) / 2]
+
+    @property
+    def z_mm(self) -> NDArray[np.float64]:
+        return self.centres_mm[:, 2]
+
+    def slice(self, index: int) -> AxialSlice:
+        if not 0 <= index < len(self):
+            raise RefusedError(f"there is no slice {index}: slices count from 0 to {len(self) - 1}")
+        hu = np.asarray(self.read_pixels(index), np.float32)
+        check_finite(hu)
+        placement = np.eye(4)
+        placement[:3, :3], placement[:3, 3] = self.steps_mm, self.origins_mm[index]
+        return AxialSlice(hu, placement)
