@@ -1,0 +1,1 @@
+"""What the networks share: their canvas, building blocks, weight files and device."""

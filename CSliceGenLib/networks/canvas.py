@@ -1,0 +1,94 @@
+"""The picture that every network sees: the body alone, upright, centred and scaled to fit.
+
+The frame comes from the body in millimetres, so field of view, pixel size and storage order do not matter.
+Positions are torch's normalised ones: -1 to 1 across the canvas, or across the slice.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+
+from CSliceGenLib.scan.body import find_body, resized
+from CSliceGenLib.scan.slices import AIR_HU, AxialSlice
+
+CANVAS_SHAPE = (160, 224)
+BRIGHTEST_HU = 275.0
+"""Most training scans are clipped here, so the networks see nothing above it."""
+_BODY_SHARE = 0.85  # leaves room for a target level that is wider than the source
+_COARSE_PIXEL_MM = 1.5
+_KNEE_HU, _KNEE_TONE = -175.0, -0.7
+_GAS_SLOPE = (_KNEE_TONE + 1) / (_KNEE_HU - AIR_HU)
+_TISSUE_SLOPE = (1 - _KNEE_TONE) / (BRIGHTEST_HU - _KNEE_HU)
+
+
+def to_tone(hu: Tensor) -> Tensor:
+    """HU as -1..1, with most of the range spent on tissue while air stays apart from fat."""
+    above = hu.clamp(AIR_HU, BRIGHTEST_HU) - _KNEE_HU
+    return _KNEE_TONE + torch.maximum(above * _GAS_SLOPE, above * _TISSUE_SLOPE)
+
+
+def to_hu(tone: Tensor) -> Tensor:
+    above = tone.clamp(-1, 1) - _KNEE_TONE
+    return _KNEE_HU + torch.minimum(above / _GAS_SLOPE, above / _TISSUE_SLOPE)
+
+
+def positions(affine: Tensor, shape: tuple[int, ...] = CANVAS_SHAPE) -> Tensor:
+    """Where a 3 x 3 affine sends each pixel of a grid: [1, rows, columns, 2]."""
+    rows, columns = ((torch.arange(side, device=affine.device) * 2 + 1) / side - 1 for side in shape)
+    return (rows[:, None, None] * affine[:2, 1] + (columns[:, None] * affine[:2, 0] + affine[:2, 2]))[None]
+
+
+def through(affine: Tensor, canvas_positions: Tensor) -> Tensor:
+    return canvas_positions @ affine[:2, :2].T + affine[:2, 2]
+
+
+def sample(images: Tensor, at: Tensor, mode: str = "bilinear") -> Tensor:
+    return functional.grid_sample(images, at, mode, "border", align_corners=False)
+
+
+def sample_hu(hu: Tensor, at: Tensor, mode: str = "bicubic") -> Tensor:
+    """Beyond the image is air."""
+    return functional.grid_sample(hu - AIR_HU, at, mode, "zeros", align_corners=False) + AIR_HU
+
+
+def sample_labels(labels: Tensor, at: Tensor) -> Tensor:
+    return functional.grid_sample(labels.float(), at, "nearest", "zeros", align_corners=False).long()
+
+
+@dataclass(frozen=True, eq=False)
+class FramedSlice:
+    """A slice with its body found and a canvas laid over it."""
+
+    axial: AxialSlice
+    body_hu: NDArray[np.float32]
+    """The slice with air in place of table, arms and padding."""
+    body_mask: NDArray[np.bool_]
+    canvas_to_slice: Tensor
+
+    @classmethod
+    def of(cls, axial: AxialSlice) -> "FramedSlice":
+        body = find_body(axial)
+        plane_to_slice = np.diag(2 / np.array(axial.hu.shape[::-1])) @ np.linalg.inv(axial.index_to_plane_mm)
+        affine = np.eye(3)
+        affine[:2, :2] = plane_to_slice * body.radii_mm / _BODY_SHARE
+        affine[:2, 2] = plane_to_slice @ body.centre_mm
+        body_hu = np.where(body.mask, np.maximum(axial.hu, AIR_HU), AIR_HU).astype(np.float32)
+        return cls(axial, body_hu, body.mask, torch.tensor(affine, dtype=torch.float32))
+
+    def coarse_hu(self) -> NDArray[np.float32]:
+        """Fine pixels averaged, so that sampling the canvas does not alias their noise."""
+        sides = zip(self.body_hu.shape, self.axial.spacing_mm, strict=True)
+        shape = tuple(side // max(1, round(_COARSE_PIXEL_MM / mm)) for side, mm in sides)
+        return resized(np.minimum(self.body_hu, BRIGHTEST_HU), shape)
+
+    def tone(self) -> Tensor:
+        """The canvas: [1, 1, rows, columns]."""
+        return to_tone(sample_hu(torch.from_numpy(self.coarse_hu())[None, None], positions(self.canvas_to_slice)))
+
+    def slice_on_canvas(self, device: torch.device) -> Tensor:
+        """The canvas position of each of the slice's pixels."""
+        return positions(self.canvas_to_slice.inverse().to(device), self.axial.hu.shape)

@@ -1,0 +1,22 @@
+import pytest
+import torch
+
+from CSliceGenLib import RefusedError
+from CSliceGenLib.networks.canvas import FramedSlice, to_hu, to_tone
+from CSliceGenLib.networks.device import choose_device
+from Testing.making import scan_of, upright_hu
+
+
+def test_tone_gives_hu_back_from_air_to_the_brightest():
+    hu = torch.linspace(-1000, 275, 200)
+    assert torch.allclose(to_hu(to_tone(hu)), hu, atol=0.01)
+
+
+def test_the_canvas_is_upright_however_the_slice_is_stored(sample):
+    assert (FramedSlice.of(sample).tone() - FramedSlice.of(scan_of(upright_hu()).slice(0)).tone()).abs().mean() < 1e-3
+
+
+def test_auto_takes_cuda_only_where_there_is_one():
+    assert choose_device().type == ("cuda" if torch.cuda.is_available() else "cpu")
+    with pytest.raises(RefusedError, match="not available"):
+        choose_device("cuda:99")
