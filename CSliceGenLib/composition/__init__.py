@@ -1,0 +1,1 @@
+"""Regions, tissues and their areas."""

@@ -1,0 +1,70 @@
+"""Tissues are regions cut by a range of HU. Needs no torch, so the panel can measure too."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from CSliceGenLib.choices import TISSUE_METHODS
+from CSliceGenLib.composition.labels import LabelMap, Region, Tissue
+from CSliceGenLib.errors import RefusedError
+from CSliceGenLib.scan.slices import AxialSlice
+
+GAS_HU = -300
+_GAS_RIM_MM = 2.0
+_QUANTILES = 2000
+
+# Indexed by region.
+_FAT_IN = np.array(
+    [0, Tissue.SUBCUTANEOUS_FAT, Tissue.INTERMUSCULAR_FAT, Tissue.INTRAPERITONEAL_FAT, Tissue.RETROPERITONEAL_FAT, 0],
+    np.uint8,
+)
+
+
+@dataclass(frozen=True)
+class TissueRanges:
+    """Both ends count."""
+
+    fat_hu: tuple[float, float] = (-190, -30)
+    muscle_hu: tuple[float, float] = (-29, 150)
+
+
+STANDARD_RANGES = TissueRanges()
+
+
+def tissue_ranges(method: str, axial: AxialSlice, regions: LabelMap) -> TissueRanges:
+    if method not in TISSUE_METHODS:
+        raise RefusedError(f"the tissue method must be {' or '.join(TISSUE_METHODS)}, not {method!r}")
+    return STANDARD_RANGES if method == "hu" else _fuzzy_ranges(axial, regions)
+
+
+def _fuzzy_ranges(axial: AxialSlice, regions: LabelMap) -> TissueRanges:
+    """Fuzzy c-means splits soft tissue into fat and lean; memberships are equal midway between the centres."""
+    from skfuzzy.cluster import cmeans
+
+    lowest, highest = STANDARD_RANGES.fat_hu[0], STANDARD_RANGES.muscle_hu[1]
+    soft = axial.hu[
+        (regions != Region.OUTSIDE) & (regions != Region.BONE) & (axial.hu >= lowest) & (axial.hu <= highest)
+    ]
+    # Evenly spaced quantiles have the same centres as all pixels, for a fraction of the work.
+    values = np.sort(soft)[((np.arange(_QUANTILES) + 0.5) / _QUANTILES * soft.size).astype(int)]
+    is_fat = values < values.mean()
+    centres = cmeans(values[None], 2, 2, 1e-5, 200, init=np.array([is_fat, ~is_fat], float))[0]
+    border = float(np.floor(centres.mean()))
+    return TissueRanges((lowest, border), (border + 1, highest))
+
+
+def near_gas(axial: AxialSlice) -> NDArray[np.bool_]:
+    """Gas and air, with the rim where partial volume gives them the values of fat."""
+    down, across = (np.arange(-int(_GAS_RIM_MM / mm), int(_GAS_RIM_MM / mm) + 1) * mm for mm in axial.spacing_mm)
+    return ndimage.binary_dilation(axial.hu <= GAS_HU, np.hypot(down[:, None], across) <= _GAS_RIM_MM)
+
+
+def tissue_map(axial: AxialSlice, regions: LabelMap, ranges: TissueRanges = STANDARD_RANGES) -> LabelMap:
+    hu = axial.hu
+    fat = (hu >= ranges.fat_hu[0]) & (hu <= ranges.fat_hu[1]) & ~near_gas(axial)
+    muscle = (hu >= ranges.muscle_hu[0]) & (hu <= ranges.muscle_hu[1]) & (regions == Region.MUSCLE_WALL)
+    tissues = _FAT_IN.take(regions) * fat
+    tissues[muscle] = Tissue.MUSCLE
+    return tissues
