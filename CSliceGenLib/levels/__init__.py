@@ -1,0 +1,1 @@
+"""The vertebral scale and body-part regression."""

@@ -1,0 +1,63 @@
+"""Levels by body-part regression, for one slice or a whole scan."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from CSliceGenLib.choices import VERTEBRAE
+from CSliceGenLib.errors import RefusedError
+from CSliceGenLib.levels.fitting import fit_levels
+from CSliceGenLib.levels.network import LevelNetwork
+from CSliceGenLib.levels.survey import Survey
+from CSliceGenLib.networks.canvas import FramedSlice
+from CSliceGenLib.progress import Progress
+from CSliceGenLib.scan.slices import Scan
+
+_OVERVIEW_SLICES = 12
+_SPINE_SLICES = 36
+
+
+def _spread(indices: NDArray[np.int64], most: int) -> list[int]:
+    return indices[np.linspace(0, len(indices) - 1, min(most, len(indices))).round().astype(int)].tolist()
+
+
+@torch.inference_mode()
+def survey_scan(network: LevelNetwork, scan: Scan, frame: Callable[[int], FramedSlice], progress: Progress) -> Survey:
+    """Reads a few slices to find the abdomen, then more of them there, however long the scan is."""
+    readings: dict[int, tuple[float, complex, float]] = {}
+    refusals: dict[int, RefusedError] = {}
+    z_mm, device = scan.z_mm, network.coarse.weight.device
+
+    def levels_after_reading(indices: list[int]) -> NDArray[np.float64]:
+        for index in indices:
+            if index in readings or index in refusals:
+                continue
+            progress("Finding levels", len(readings) + len(refusals), min(len(scan), _OVERVIEW_SLICES + _SPINE_SLICES))
+            try:
+                reading = network.read(frame(index).tone().to(device))
+            except RefusedError as error:  # the ends of a long scan may hold no trunk
+                refusals[index] = error
+            else:
+                readings[index] = float(reading.coarse), complex(*reading.phase[0].tolist()), float(reading.turned)
+        if not readings:
+            raise refusals[indices[len(indices) // 2]]
+        coarse, phase, turned = map(np.array, zip(*readings.values(), strict=True))
+        if np.median(turned) > 0:
+            raise RefusedError("the image is not an upright trunk where its header says so: check its orientation")
+        _check_direction(coarse, z_mm[list(readings)])
+        return fit_levels(coarse, phase, z_mm[list(readings)], z_mm)
+
+    levels = levels_after_reading(_spread(np.argsort(z_mm), _OVERVIEW_SLICES))
+    in_abdomen = np.flatnonzero((levels > VERTEBRAE["T11"]) & (levels < VERTEBRAE["S1"]))
+    if len(scan) > _OVERVIEW_SLICES and in_abdomen.size:
+        levels = levels_after_reading(_spread(in_abdomen, _SPINE_SLICES))
+    return Survey(levels, z_mm)
+
+
+def _check_direction(coarse: NDArray[np.float64], z_mm: NDArray[np.float64]) -> None:
+    if np.ptp(z_mm) > 60 and np.ptp(coarse) > 2 and np.corrcoef(coarse, z_mm)[0, 1] > 0.8:
+        raise RefusedError(
+            "the anatomy runs from feet to head where the header says head to feet: check its orientation"
+        )

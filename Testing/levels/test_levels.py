@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from CSliceGenLib.levels.fitting import fit_levels
+from CSliceGenLib.levels.scale import depth_mm, level_at_depth, level_name
+from CSliceGenLib.levels.survey import Survey
+
+
+@pytest.mark.parametrize(
+    ("level", "name"),
+    [(0, "T12"), (0.4, "T12/L1"), (3.2, "L3"), (5.5, "L5/S1"), (-2.4, "above T10"), (6.4, "below S1")],
+)
+def test_levels_are_named(level, name):
+    assert level_name(level) == name
+
+
+def phases(levels):
+    return np.exp(2j * np.pi * np.asarray(levels))
+
+
+@pytest.mark.parametrize(("phase", "expected"), [(0, 2.3), (phases(2.5), 2.5), (phases(2.1), 2.1)])
+def test_the_phase_moves_one_slice_to_its_place_in_the_vertebra(phase, expected):
+    assert fit_levels(np.array([2.3]), np.array([phase]), np.zeros(1), np.zeros(1))[0] == pytest.approx(
+        expected, abs=0.06
+    )
+
+
+@given(st.floats(0.85, 1.15), st.floats(-0.3, 0.3), st.integers(0, 1000))
+def test_a_spine_is_recovered_from_biased_and_noisy_readings(stature, bias, seed):
+    random, z_mm = np.random.default_rng(seed), np.arange(0, -240, -6.0)
+    true = level_at_depth(depth_mm(-1) - z_mm / stature)
+    coarse = true + bias + random.normal(0, 0.2, true.size)
+    coarse[:2] = 7.5
+    fitted = fit_levels(coarse, 0.8 * phases(true + random.normal(0, 0.08, true.size)), z_mm, z_mm)
+    assert abs(fitted - true).mean() < 0.06
+    assert (np.diff(fitted) > 0).all()
+
+
+def test_a_level_counts_as_scanned_within_five_millimetres_only():
+    survey = Survey(np.array([3.5, 3.0, 2.5]), np.array([0.0, 16, 32]))
+    assert (survey.locate(3.1).slice, survey.locate(3.1).is_scanned) == (1, True)
+    assert survey.locate(2.8).distance_mm == pytest.approx(6.4)
+    assert not survey.locate(2.8).is_scanned
+    assert not survey.locate(4).is_scanned
+    assert survey.overruled(0, 4).locate(3).slice == 2
