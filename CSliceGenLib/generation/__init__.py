@@ -1,0 +1,1 @@
+"""A slice carried to its target level."""

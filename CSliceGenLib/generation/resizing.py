@@ -1,0 +1,69 @@
+"""Tissues thickened or thinned to given areas by one deformation of the whole slice.
+
+Image and regions move together and no value is changed, so the masks stay those of the image.
+"""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from CSliceGenLib.composition.labels import Region, Tissue
+from CSliceGenLib.composition.measures import MeasuredSlice
+from CSliceGenLib.networks.canvas import positions, sample, sample_labels
+
+_ROUNDS = 4
+_MOST_GROWTH = 0.6  # as a logarithm; more would visibly distort
+_CLOSE_ENOUGH_CM2, _CLOSE_ENOUGH_SHARE = 0.3, 0.005
+_SMOOTHING_MM = 0.7
+_VISCERAL = [Tissue.INTRAPERITONEAL_FAT - 1, Tissue.RETROPERITONEAL_FAT - 1]
+_ORGANS = len(Tissue) + 1
+
+
+def _pull(growth: Tensor, spacing_mm: tuple[float, float]) -> Tensor:
+    """The curl-free field of source positions whose divergence undoes `growth`: Poisson's equation by FFT."""
+    rows, columns = growth.shape
+    down = 2 * torch.pi * torch.fft.fftfreq(rows, spacing_mm[0], device=growth.device)[:, None]
+    across = 2 * torch.pi * torch.fft.rfftfreq(columns, spacing_mm[1], device=growth.device)
+    squared = down**2 + across**2
+    potential = torch.fft.rfft2(growth) * (torch.exp(-0.5 * squared * _SMOOTHING_MM**2) / squared.clamp(min=1e-12))
+    waves = [across * (2 / (columns * spacing_mm[1])), down * (2 / (rows * spacing_mm[0]))]
+    shifts = torch.stack([torch.fft.irfft2(1j * wave * potential, (rows, columns)) for wave in waves], dim=2)
+    return positions(torch.eye(3, device=growth.device), growth.shape) + shifts
+
+
+def resize_tissues(measured: MeasuredSlice, wanted_cm2: NDArray[np.float64], device: torch.device) -> MeasuredSlice:
+    """`wanted_cm2` is in the order of `Tissue`. The result's own areas say how near it came."""
+    axial = measured.axial
+    in_cavity = (measured.regions == Region.PERITONEAL_CAVITY) | (measured.regions == Region.RETROPERITONEUM)
+    is_organ = in_cavity & (measured.tissues == 0)
+    organs_cm2 = max(1.0, np.count_nonzero(is_organ) * axial.pixel_cm2)
+    parts = torch.from_numpy(np.where(is_organ, _ORGANS, measured.tissues)).to(device, torch.long)
+    hu, regions = (torch.from_numpy(array)[None, None].to(device) for array in (axial.hu, measured.regions))
+    tolerance_cm2 = _CLOSE_ENOUGH_CM2 + _CLOSE_ENOUGH_SHARE * wanted_cm2
+
+    def miss(attempt: MeasuredSlice) -> NDArray[np.float64]:
+        return abs(attempt.tissue_cm2 - wanted_cm2) / tolerance_cm2
+
+    attempts, growth = [measured], np.zeros(len(Tissue))
+    while len(attempts) <= _ROUNDS and miss(attempts[-1]).max() > 1:
+        growth = (growth + np.log((wanted_cm2 + 0.5) / (attempts[-1].tissue_cm2 + 0.5))).clip(
+            -_MOST_GROWTH, _MOST_GROWTH
+        )
+        # Organs give way to visceral fat, so that the outline stays the person's.
+        organ_growth = np.clip(
+            -(growth * measured.tissue_cm2)[_VISCERAL].sum() / organs_cm2, -_MOST_GROWTH / 2, _MOST_GROWTH / 2
+        )
+        at = _pull(
+            torch.tensor([0, *growth, organ_growth], dtype=torch.float32, device=device)[parts], axial.spacing_mm
+        )
+        moved_hu, moved_regions = (
+            sample(hu, at, "bicubic").round().clamp(min=hu.min()),
+            sample_labels(regions, at).byte(),
+        )
+        attempts.append(
+            MeasuredSlice(
+                axial.with_hu(moved_hu[0, 0].cpu().numpy()), moved_regions[0, 0].cpu().numpy(), measured.ranges
+            )
+        )
+    return min(attempts, key=lambda attempt: miss(attempt).sum())

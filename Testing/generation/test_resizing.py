@@ -1,0 +1,19 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from CSliceGenLib.generation.resizing import resize_tissues
+
+
+@given(st.lists(st.floats(0.85, 1.15), min_size=5, max_size=5))
+def test_tissues_reach_the_wanted_areas(result, factors):
+    wanted = result.acquired.tissue_cm2 * factors
+    resized = resize_tissues(result.acquired, wanted, torch.device("cpu"))
+    assert resized.tissue_cm2 == pytest.approx(wanted, abs=1, rel=0.02)
+
+
+def test_a_slice_that_has_the_areas_is_left_alone(result):
+    resized = resize_tissues(result.acquired, result.acquired.tissue_cm2, torch.device("cpu"))
+    assert np.array_equal(resized.axial.hu, result.acquired.axial.hu)
