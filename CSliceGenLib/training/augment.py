@@ -1,0 +1,66 @@
+"""Other postures, builds, contrast phases and doses than the training scans have. Randomness is torch's."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from CSliceGenLib.composition.labels import Region
+from CSliceGenLib.networks.canvas import CANVAS_SHAPE, positions, to_tone
+
+
+def uniform(low: float, high: float, count: int) -> Tensor:
+    """One value an image, shaped to broadcast over a batch."""
+    return low + (high - low) * torch.rand(count, 1, 1, 1)
+
+
+def sometimes(chance: float, count: int) -> Tensor:
+    return torch.rand(count, 1, 1, 1) < chance
+
+
+def smooth_noise(count: int, channels: int, cells: tuple[int, int]) -> Tensor:
+    half = functional.interpolate(
+        torch.randn(count, channels, *cells), [side // 8 for side in CANVAS_SHAPE], mode="bicubic"
+    )
+    return functional.interpolate(half, CANVAS_SHAPE, mode="bilinear")
+
+
+def random_positions(*, mirror: bool, strength: float = 1.0) -> Tensor:
+    """The canvas's pixel positions, turned, stretched, shifted and bent."""
+    turn, wider, deeper, right, down = (strength * (2 * torch.rand(5) - 1)).tolist()
+    cos, sin, aspect = math.cos(0.22 * turn), math.sin(0.22 * turn), CANVAS_SHAPE[1] / CANVAS_SHAPE[0]
+    side = -1 if mirror and torch.rand(()) < 0.5 else 1
+    pose = torch.tensor([[cos, -sin / aspect, 0.03 * right], [sin * aspect, cos, 0.03 * down], [0, 0, 1]])
+    stretch = torch.diag(torch.tensor([side * (1 + 0.07 * wider), 1 + 0.07 * deeper, 1]))
+    grid = positions(pose @ stretch)
+    # Squeezing the middle against the rim stands for more or less subcutaneous fat.
+    build = 0.16 * strength * (2 * torch.rand(()) - 1) * (0.72 - grid.square().sum(dim=3, keepdim=True)).clamp(min=0)
+    return grid * (1 + build) + 0.02 * strength * smooth_noise(1, 2, (4, 5)).permute(0, 2, 3, 1)
+
+
+def other_protocol(hu: Tensor, regions: Tensor) -> Tensor:
+    """Another contrast phase and calibration. Channels are slices of one scan, and change alike."""
+    count = len(hu)
+    in_cavity = ((regions == Region.PERITONEAL_CAVITY) | (regions == Region.RETROPERITONEUM)).float()
+    enhancement = (hu - uniform(20, 45, count)).clamp(min=0) * functional.avg_pool2d(in_cavity, 3, 1, 1)
+    washed_out = sometimes(0.4, count) * (uniform(0.6, 1.1, count) + 0.15 * smooth_noise(count, 1, (3, 4))).clamp(
+        max=0.95
+    )
+    hu = hu - enhancement * (washed_out + uniform(-0.15, 0.0, count))
+    fatness = (-hu / 100).clamp(0, 1)
+    shifted = hu + uniform(-12, 12, count) * fatness + uniform(-12, 8, count) * (1 - fatness)
+    return torch.where(hu > -500, shifted, hu)
+
+
+def lower_dose(hu: Tensor, most_noise_hu: float = 22.0) -> Tensor:
+    count = len(hu)
+    noise = torch.randn_like(hu) * most_noise_hu * uniform(0, 1, count) ** 2
+    return hu + noise * (hu > -500)
+
+
+def other_scanner(hu: Tensor, regions: Tensor) -> Tensor:
+    """Another protocol and dose, and a softer or sharper reconstruction, as the networks' tone."""
+    tone = to_tone(lower_dose(other_protocol(hu, regions)))
+    blurred = functional.avg_pool2d(tone, 3, 1, 1, count_include_pad=False)
+    return torch.lerp(tone, blurred, uniform(-0.5, 0.6, len(tone))).clamp(-1, 1)

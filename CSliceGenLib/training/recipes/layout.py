@@ -1,0 +1,45 @@
+"""The layout network, from pairs of levels."""
+
+from torch import Tensor
+from torch.nn import functional
+
+from CSliceGenLib.generation.layout import LayoutNetwork, material_maps
+from CSliceGenLib.training.loop import Run, Schedule, fit
+from CSliceGenLib.training.pairs import Pairs, fixed_pairs, random_pairs
+from CSliceGenLib.training.slice_store import stored_scans
+
+SCHEDULE = Schedule(steps=8000, learning_rate=3e-3, weight_decay=0.1)
+_BATCH = 8
+
+
+def _losses(network: LayoutNetwork, pairs: Pairs) -> dict[str, Tensor]:
+    layout = network(pairs.source, pairs.source_regions, pairs.levels)
+    tone, materials = functional.avg_pool2d(pairs.target, 2), material_maps(pairs.target, pairs.target_regions)
+    chances = layout.expected[:, 1:]
+    return {
+        "materials": -(materials * (chances + 1e-4).log()).sum(dim=1).mean(),
+        "tone": 2 * functional.l1_loss(layout.expected[:, :1], tone),
+        "registration": (layout.moved[:, 1:] - materials).square().sum(dim=1).mean(),
+        # Without this the flow would tear organs apart to fill other organs' places.
+        "strain": 600 * (layout.flow.diff(dim=2).square().mean() + 2 * layout.flow.diff(dim=3).square().mean()),
+        "areas": 2 * (chances - materials).mean(dim=(2, 3)).abs().sum(dim=1).mean(),
+    }
+
+
+def train(run: Run) -> None:
+    scans, held_out = stored_scans(run)
+    network = LayoutNetwork()
+
+    def validate(averaged: LayoutNetwork) -> dict[str, float]:
+        pairs = Pairs(*(tensor.to(run.device) for tensor in fixed_pairs(held_out)))
+        return {f"held-out {key}": float(value) for key, value in _losses(averaged, pairs).items()}
+
+    fit(
+        "layout",
+        network,
+        lambda: random_pairs(scans, _BATCH),
+        lambda *batch: _losses(network, Pairs(*batch)),
+        run,
+        SCHEDULE,
+        validate=validate,
+    )
