@@ -5,10 +5,14 @@ import pydicom
 import SimpleITK as sitk
 
 from CSliceGenLib import scan_from_array
+from CSliceGenLib.composition.labels import Region
+from CSliceGenLib.composition.measures import MAIN_MEASURES
 from CSliceGenLib.resources import SAMPLE
 from CSliceGenLib.scan.slices import AxialSlice
 
-MAIN_MEASURES = ("muscle", "visceral_fat", "subcutaneous_fat")
+
+def main_areas(measured):
+    return [measured.areas_cm2[measure] for measure in MAIN_MEASURES]
 
 
 def sample_image():
@@ -17,6 +21,21 @@ def sample_image():
 
 def upright_hu():
     return sitk.GetArrayFromImage(sample_image())[0, ::-1].copy()
+
+
+def small_sample(scale=1.0):
+    """Upright, 256 pixels wide, and of a person `scale` times the size."""
+    image = sitk.GetImageFromArray(upright_hu().reshape(1, 256, 2, 256, 2).mean(axis=(2, 4)).astype(np.int16))
+    image.SetSpacing([1.71875 * scale, 1.71875 * scale, 5])
+    return image
+
+
+def corrected(measured):
+    """With the peritoneal cavity of the image's left half given to the retroperitoneum."""
+    regions = measured.regions.copy()
+    half = regions[:, : regions.shape[1] // 2]
+    half[half == Region.PERITONEAL_CAVITY] = Region.RETROPERITONEUM
+    return measured.edited(regions)
 
 
 def scan_of(hu, pixel_mm=0.859375, step_mm=5.0):
@@ -53,5 +72,37 @@ def write_dicom(path, stored=None, **tags):
     header["PixelData"].is_undefined_length = False
     for keyword, value in tags.items():
         delattr(header, keyword) if value is None else setattr(header, keyword, value)
+    header.save_as(path)
+    return path
+
+
+def _group(**macros):
+    item = pydicom.Dataset()
+    for sequence, tags in macros.items():
+        setattr(item, sequence, [pydicom.Dataset()])
+        item[sequence][0].update(tags)
+    return item
+
+
+def write_enhanced(path, stored, intercepts, spacing_mm):
+    shared = _group(
+        PixelMeasuresSequence={"PixelSpacing": spacing_mm, "SliceThickness": 3},
+        PlaneOrientationSequence={"ImageOrientationPatient": [1, 0, 0, 0, 1, 0]},
+    )
+    frames = [
+        _group(
+            PlanePositionSequence={"ImagePositionPatient": [0, 0, -3 * number]},
+            PixelValueTransformationSequence={"RescaleSlope": 1, "RescaleIntercept": intercept},
+        )
+        for number, intercept in enumerate(intercepts)
+    ]
+    absent = dict.fromkeys(
+        ["PixelSpacing", "ImagePositionPatient", "ImageOrientationPatient", "RescaleSlope", "RescaleIntercept"]
+    )
+    write_dicom(
+        path, stored, SharedFunctionalGroupsSequence=[shared], PerFrameFunctionalGroupsSequence=frames, **absent
+    )
+    header = pydicom.dcmread(path)
+    header.SOPClassUID = header.file_meta.MediaStorageSOPClassUID = pydicom.uid.EnhancedCTImageStorage
     header.save_as(path)
     return path

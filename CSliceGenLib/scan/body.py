@@ -8,8 +8,7 @@ from PIL import Image
 from scipy import ndimage
 
 from CSliceGenLib.errors import RefusedError
-from CSliceGenLib.scan.hounsfield import SOLID_HU
-from CSliceGenLib.scan.slices import AxialSlice
+from CSliceGenLib.scan.slices import SOLID_HU, AxialSlice
 
 _SEARCH_PIXEL_MM = 3.0
 _TABLE_RADIUS_MM = 8.0

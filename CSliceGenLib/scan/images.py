@@ -7,15 +7,14 @@ from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
+from numpy.typing import NDArray
 
 from CSliceGenLib.errors import RefusedError
 from CSliceGenLib.scan.slices import Scan, check_finite
+from CSliceGenLib.scan.synthetic import SYNTHETIC_KEY, SYNTHETIC_REFUSAL
 from CSliceGenLib.scan.volume import check_size, scan_from_array
 
 SUFFIXES = (".nii.gz", ".nii", ".nrrd", ".nhdr", ".mha", ".mhd")
-SYNTHETIC_KEY = "CSliceGen_synthetic"
-"""The header field that marks generated images and their masks."""
-SYNTHETIC_REFUSAL = "this is a generated slice; only acquired slices can be measured or used as a source"
 NO_SPACING_REFUSAL = "the header gives no pixel spacing, so areas cannot be measured"
 
 _SPACING_FIELD = re.compile(rb"^(space directions|spacings|ElementSpacing|ElementSize)\b", re.MULTILINE)
@@ -36,11 +35,16 @@ def read_image(path: Path) -> Scan:
         image = sitk.JoinSeries(image)
     elif image.GetDimension() == 4 and image.GetSize()[3] == 1:
         image = image[:, :, :, 0]
+    return scan_from_array(sitk.GetArrayFromImage(image), placement_of(image))
+
+
+def placement_of(image: sitk.Image) -> NDArray[np.float64]:
+    """From index to LPS millimetres."""
     placement = np.eye(4)
     if image.GetDimension() == 3:
         placement[:3, :3] = np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing()
         placement[:3, 3] = image.GetOrigin()
-    return scan_from_array(sitk.GetArrayFromImage(image), placement)
+    return placement
 
 
 def is_marked_synthetic(path: Path) -> bool:

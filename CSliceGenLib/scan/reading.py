@@ -8,16 +8,30 @@ from CSliceGenLib.scan.images import SUFFIXES, read_image
 from CSliceGenLib.scan.slices import Scan
 
 
-def read_scan(path: str | Path, progress: Progress = silent) -> Scan:
-    """Reads a DICOM file, a folder with one DICOM series, or a NIfTI, NRRD or MetaImage file."""
+def is_image_file(path: Path) -> bool:
+    return path.name.lower().endswith(SUFFIXES) and path.is_file()
+
+
+def files_under(path: Path) -> list[Path]:
+    """Hidden files, such as the `._` twins that macOS leaves, are not scans."""
+    if not path.is_dir():
+        return [path]
+    return sorted(file for file in path.rglob("*") if not file.name.startswith("._") and file.is_file())
+
+
+def read_scan(path: str | Path, series: int | None = None, progress: Progress = silent) -> Scan:
+    """Reads a DICOM file or folder, or a NIfTI, NRRD or MetaImage file.
+
+    A folder with several series or phases is refused with a numbered listing, from which `series` picks.
+    """
     path = Path(path)
     if not path.exists():
         raise RefusedError("there is no such file or folder")
-    if path.is_file() and path.name.lower().endswith(SUFFIXES):
+    if is_image_file(path):
         return read_image(path)
-    from CSliceGenLib.scan.dicom import read_dicom
+    from CSliceGenLib.scan.dicom_series import read_dicom  # pydicom is slow to import
 
-    return read_dicom(sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path], progress)
+    return read_dicom(files_under(path), series, progress)
 
 
 def scan_name(path: Path) -> str:

@@ -2,18 +2,44 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from CSliceGenLib.errors import RefusedError
 
 AIR_HU = -1000.0
+SOLID_HU = -400
+_LEAST_PADDING_SHARE = 0.002
 
 
 def check_finite(values: NDArray[np.floating]) -> None:
     if not np.isfinite(values).all():
         raise RefusedError("the image holds values that are not numbers (NaN or infinity)")
+
+
+def _without_bright_padding(hu: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Padding stored as 0, or wrapped round to a huge value, would be taken for a body. Headers often omit it."""
+    corners = ([0, 0, -1, -1], [0, -1, 0, -1])
+    for value in set(hu[corners][hu[corners] > SOLID_HU].tolist()):
+        patches, _ = ndimage.label(hu == value)
+        padding = np.isin(patches, patches[corners]) & (patches > 0)
+        if padding.mean() > _LEAST_PADDING_SHARE and hu.min() <= SOLID_HU:  # with no other air, it is a window's floor
+            hu = np.where(padding, np.float32(AIR_HU), hu)
+    return hu
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """How a scan was acquired, as far as its header says."""
+
+    scanner: str = ""
+    kvp: float | None = None
+    thickness_mm: float | None = None
+    kernel: str = ""
+    contrast: bool | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +72,7 @@ class AxialSlice:
         left /= np.linalg.norm(left)
         return np.stack([left, np.cross(normal, left)]) @ steps
 
-    def with_hu(self, hu: NDArray[np.floating]) -> "AxialSlice":
+    def with_hu(self, hu: NDArray[np.number]) -> "AxialSlice":
         return replace(self, hu=hu.astype(np.float32))
 
 
@@ -60,6 +86,9 @@ class Scan:
     origins_mm: NDArray[np.float64]
     """Each slice's first pixel in LPS, so that gaps and tilt need no resampling."""
     read_pixels: Callable[[int], NDArray[np.number]]
+    protocol: Protocol = Protocol()
+    dicom_frames: tuple[tuple[Path, int], ...] = ()
+    """Each slice's file and frame number, if the scan came as DICOM."""
 
     def __len__(self) -> int:
         return len(self.origins_mm)
@@ -80,4 +109,4 @@ class Scan:
         check_finite(hu)
         placement = np.eye(4)
         placement[:3, :3], placement[:3, 3] = self.steps_mm, self.origins_mm[index]
-        return AxialSlice(hu, placement)
+        return AxialSlice(_without_bright_padding(hu), placement)

@@ -8,7 +8,7 @@ import SimpleITK as sitk
 from CSliceGenLib import RefusedError, read_scan, scan_from_array
 from CSliceGenLib.resources import SAMPLE
 from CSliceGenLib.scan.reading import scan_name
-from Testing.making import sample_image, write_dicom
+from Testing.making import sample_image, write_dicom, write_enhanced
 
 
 def refusal(path):
@@ -60,7 +60,9 @@ def test_dicom_without_its_preamble_is_read(tmp_path, sample):
 def write_series(folder, heights, **tags):
     for number, z in enumerate(heights):
         placed = {"ImageOrientationPatient": [1, 0, 0, 0, 1, 0], "ImagePositionPatient": [0, 0, z]}
-        write_dicom(folder / f"{tags.get('SeriesNumber')}-{number}", np.full((64, 64), z, np.int16), **placed, **tags)
+        name = f"{tags.get('SeriesNumber') or tags.get('AcquisitionNumber') or 9}-{number}"
+        uid = f"1.{name.replace('-', '.')}"
+        write_dicom(folder / name, np.full((64, 64), z, np.int16), SOPInstanceUID=uid, **placed, **tags)
 
 
 def test_a_series_is_ordered_by_position_keeps_its_gaps_and_passes_over_strays(tmp_path):
@@ -73,15 +75,29 @@ def test_a_series_is_ordered_by_position_keeps_its_gaps_and_passes_over_strays(t
     assert [scan.slice(index).hu[0, 0] for index in range(4)] == [0, 5, 10, 30]
 
 
-def test_two_series_are_listed_and_never_mixed(tmp_path):
+def test_two_series_are_listed_and_chosen_from_but_never_mixed(tmp_path):
     write_series(tmp_path, [0, 5], SeriesNumber=2, SeriesInstanceUID="1.2")
     write_series(tmp_path, [10], SeriesNumber=3, SeriesInstanceUID="1.3")
-    assert "2 CT series (series 2, 2 slices; series 3, 1 slices)" in refusal(tmp_path)
+    assert refusal(tmp_path).endswith("[1] 2015-11-24, series 2, 2 slices; [2] 2015-11-24, series 3, 1 slice")
+    assert read_scan(tmp_path, series=2).z_mm.tolist() == [10]
 
 
-def test_two_phases_in_one_series_are_refused(tmp_path):
+@pytest.mark.parametrize(("second", "phases"), [([0, 5], 2), ([2, 7], 2), ([10, 15], 1)])
+def test_acquisitions_are_phases_where_they_overlap(tmp_path, second, phases):
+    write_series(tmp_path, [0, 5], AcquisitionNumber=1)
+    write_series(tmp_path, second, AcquisitionNumber=2)
+    assert read_scan(tmp_path, series=phases).z_mm.tolist() == (second if phases == 2 else [0, 5, *second])
+
+
+def test_phases_that_the_headers_do_not_tell_apart_are_refused(tmp_path):
     write_series(tmp_path, [0, 5, 0, 5])
     assert "same position" in refusal(tmp_path)
+
+
+def test_a_copy_of_a_file_counts_once(tmp_path):
+    write_series(tmp_path, [0, 5], SeriesNumber=1)
+    (tmp_path / "copy").write_bytes((tmp_path / "1-0").read_bytes())
+    assert len(read_scan(tmp_path)) == 2
 
 
 def test_a_cut_off_file_in_a_series_is_named(tmp_path):
@@ -90,48 +106,12 @@ def test_a_cut_off_file_in_a_series_is_named(tmp_path):
     assert refusal(tmp_path).startswith("1-1: the DICOM file is damaged")
 
 
-def group(**macros):
-    item = pydicom.Dataset()
-    for sequence, tags in macros.items():
-        setattr(item, sequence, [pydicom.Dataset()])
-        item[sequence][0].update(tags)
-    return item
-
-
-def write_enhanced(path, intercepts):
-    shared = group(
-        PixelMeasuresSequence={"PixelSpacing": [0.7, 0.8]},
-        PlaneOrientationSequence={"ImageOrientationPatient": [1, 0, 0, 0, 1, 0]},
-    )
-    frames = [
-        group(
-            PlanePositionSequence={"ImagePositionPatient": [0, 0, -3 * number]},
-            PixelValueTransformationSequence={"RescaleSlope": 1, "RescaleIntercept": intercept},
-        )
-        for number, intercept in enumerate(intercepts)
-    ]
-    absent = dict.fromkeys(
-        ["PixelSpacing", "ImagePositionPatient", "ImageOrientationPatient", "RescaleSlope", "RescaleIntercept"]
-    )
-    stored = np.full((len(intercepts), 64, 64), 1050, np.uint16)
-    write_dicom(
-        path, stored, SharedFunctionalGroupsSequence=[shared], PerFrameFunctionalGroupsSequence=frames, **absent
-    )
-    header = pydicom.dcmread(path)
-    header.SOPClassUID = header.file_meta.MediaStorageSOPClassUID = pydicom.uid.EnhancedCTImageStorage
-    header.save_as(path)
-    return path
-
-
-def test_enhanced_multi_frame_takes_geometry_and_rescale_from_its_frames(tmp_path):
-    scan = read_scan(write_enhanced(tmp_path / "a.dcm", [-1024] * 3))
+def test_enhanced_multi_frame_takes_geometry_and_rescale_from_each_frame(tmp_path):
+    stored = np.full((3, 64, 64), 1050, np.uint16)
+    scan = read_scan(write_enhanced(tmp_path / "a.dcm", stored, [-1024, -1000, -1024], [0.7, 0.8]))
     assert scan.z_mm.tolist() == [0, -3, -6]
     assert scan.slice(2).spacing_mm == pytest.approx((0.7, 0.8))
-    assert scan.slice(2).hu[0, 0] == 26
-
-
-def test_frames_with_different_rescales_are_refused(tmp_path):
-    assert "different rescale" in refusal(write_enhanced(tmp_path / "a.dcm", [-1024, -1000, -1024]))
+    assert [scan.slice(index).hu[0, 0] for index in range(3)] == [26, 50, 26]
 
 
 @pytest.mark.parametrize(
