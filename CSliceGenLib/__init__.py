@@ -13,17 +13,29 @@ from CSliceGenLib.errors import RefusedError
 
 if TYPE_CHECKING:
     from CSliceGenLib.analysis import Analyser
-    from CSliceGenLib.export.folder import write_result
+    from CSliceGenLib.composition.cutoffs import Person
+    from CSliceGenLib.export.folder import read_result, write_result
     from CSliceGenLib.result import Result
     from CSliceGenLib.scan.reading import read_scan
     from CSliceGenLib.scan.volume import scan_from_array
 
 __version__ = "0.1.0"
-__all__ = ["Analyser", "RefusedError", "Result", "read_scan", "scan_from_array", "write_result"]
+__all__ = [
+    "Analyser",
+    "Person",
+    "RefusedError",
+    "Result",
+    "read_result",
+    "read_scan",
+    "scan_from_array",
+    "write_result",
+]
 
 _HOMES = {
     "Analyser": "analysis",
+    "Person": "composition.cutoffs",
     "Result": "result",
+    "read_result": "export.folder",
     "read_scan": "scan.reading",
     "scan_from_array": "scan.volume",
     "write_result": "export.folder",

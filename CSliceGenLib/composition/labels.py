@@ -1,6 +1,7 @@
 """The values in region and tissue maps, and how they are shown."""
 
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,11 @@ class Tissue(IntEnum):
     RETROPERITONEAL_FAT = 3
     SUBCUTANEOUS_FAT = 4
     INTERMUSCULAR_FAT = 5
+
+
+def in_cavity(regions: Any) -> Any:
+    """For an array or a tensor."""
+    return (regions == Region.PERITONEAL_CAVITY.value) | (regions == Region.RETROPERITONEUM.value)
 
 
 WINDOW_HU = (-160.0, 240.0)

@@ -18,6 +18,7 @@ MEASURES = {
     "subcutaneous_fat": (Tissue.SUBCUTANEOUS_FAT,),
     "intermuscular_fat": (Tissue.INTERMUSCULAR_FAT,),
 }
+MAIN_MEASURES = ("muscle", "visceral_fat", "subcutaneous_fat")
 TISSUES_TO_MEASURES = np.array([[tissue in parts for parts in MEASURES.values()] for tissue in Tissue], float)
 
 Areas = dict[str, float]
@@ -26,10 +27,10 @@ Intervals = dict[str, tuple[float, float]]
 
 def tissue_areas_cm2(tissues: NDArray[np.integer], pixel_cm2: float) -> NDArray[np.float64]:
     """In the order of `Tissue`."""
-    return np.array([np.count_nonzero(tissues == tissue) for tissue in Tissue]) * pixel_cm2
+    return np.array([np.count_nonzero(tissues == tissue.value) for tissue in Tissue]) * pixel_cm2
 
 
-def by_measure(tissue_cm2: NDArray[np.float64]) -> Areas:
+def by_measure(tissue_cm2: NDArray[np.floating]) -> Areas:
     return dict(zip(MEASURES, (tissue_cm2 @ TISSUES_TO_MEASURES).tolist(), strict=True))
 
 
@@ -38,10 +39,50 @@ class MeasuredSlice:
     axial: AxialSlice
     regions: LabelMap
     ranges: TissueRanges = STANDARD_RANGES
+    automatic_regions: LabelMap | None = None
+    """The regions before any edit; None while nothing is edited."""
+    painted_tissues: LabelMap | None = None
+    """The tissues, if they were edited directly and so no longer follow from the regions alone."""
 
     @cached_property
     def tissues(self) -> LabelMap:
+        if self.painted_tissues is not None:
+            return self.painted_tissues
         return tissue_map(self.axial, self.regions, self.ranges)
+
+    @property
+    def is_edited(self) -> bool:
+        return self.automatic_regions is not None
+
+    @cached_property
+    def automatic(self) -> "MeasuredSlice | None":
+        """The slice as it was before it was edited."""
+        return (
+            None if self.automatic_regions is None else MeasuredSlice(self.axial, self.automatic_regions, self.ranges)
+        )
+
+    @property
+    def edited_cm2(self) -> float:
+        before = self.automatic or self
+        changed = (self.regions != before.regions) | (self.tissues != before.tissues)
+        return np.count_nonzero(changed) * self.axial.pixel_cm2
+
+    def edited(self, regions: LabelMap | None = None, tissues: LabelMap | None = None) -> "MeasuredSlice":
+        """With other masks. Without `tissues`, tissues follow where the regions changed and stay elsewhere."""
+        regions, before = self.regions if regions is None else regions, self.automatic or self
+        following = tissue_map(self.axial, regions, self.ranges)
+        if tissues is None:
+            tissues = np.where(regions == self.regions, self.tissues, following)
+        painted = None if np.array_equal(tissues, following) else tissues
+        if painted is None and np.array_equal(regions, before.regions):
+            return before
+        return MeasuredSlice(self.axial, regions, self.ranges, before.regions, painted)
+
+    def with_edits_of(self, other: "MeasuredSlice") -> "MeasuredSlice":
+        """`other` is the same image, perhaps measured with other ranges."""
+        outlined = self.edited(other.regions)
+        painted = other.tissues != tissue_map(other.axial, other.regions, other.ranges)
+        return outlined.edited(tissues=np.where(painted, other.tissues, outlined.tissues))
 
     @cached_property
     def tissue_cm2(self) -> NDArray[np.float64]:
@@ -50,3 +91,15 @@ class MeasuredSlice:
     @property
     def areas_cm2(self) -> Areas:
         return by_measure(self.tissue_cm2)
+
+    @property
+    def visceral_to_subcutaneous(self) -> float | None:
+        areas = self.areas_cm2
+        return areas["visceral_fat"] / areas["subcutaneous_fat"] if areas["subcutaneous_fat"] else None
+
+    @cached_property
+    def attenuation_hu(self) -> dict[str, float | None]:
+        """Mean HU by measure. It has a meaning for acquired slices only."""
+        sums = np.bincount(self.tissues.ravel(), self.axial.hu.ravel(), len(Tissue) + 1)[1:] * self.axial.pixel_cm2
+        areas = self.areas_cm2
+        return {name: total / areas[name] if areas[name] else None for name, total in by_measure(sums).items()}

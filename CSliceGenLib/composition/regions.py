@@ -24,7 +24,7 @@ class RegionNetwork(UNet):
         device = self.head.weight.device
         inside = torch.from_numpy(framed.body_mask).to(device)
         at = framed.slice_on_canvas(device)[:, inside][:, None]
-        chances = sample(self.probabilities(framed.tone().to(device)), at)[0, :, 0]
+        chances = sample(self.probabilities(framed.tone.to(device)), at)[0, :, 0]
         regions = np.zeros(framed.body_mask.shape, np.uint8)
         regions[framed.body_mask] = chances.max(dim=0).indices.cpu().numpy()
         return regions

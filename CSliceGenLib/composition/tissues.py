@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from CSliceGenLib.choices import TISSUE_METHODS
-from CSliceGenLib.composition.labels import LabelMap, Region, Tissue
+from CSliceGenLib.composition.labels import LabelMap, Region, Tissue, in_cavity
 from CSliceGenLib.errors import RefusedError
 from CSliceGenLib.scan.slices import AxialSlice
 
@@ -28,15 +27,17 @@ class TissueRanges:
 
     fat_hu: tuple[float, float] = (-190, -30)
     muscle_hu: tuple[float, float] = (-29, 150)
+    visceral_fat_hu: tuple[float, float] = (-190, -30)
 
 
 STANDARD_RANGES = TissueRanges()
+_PRESETS = {"hu": STANDARD_RANGES, "narrow-visceral": TissueRanges(visceral_fat_hu=(-150, -50))}
 
 
 def tissue_ranges(method: str, axial: AxialSlice, regions: LabelMap) -> TissueRanges:
     if method not in TISSUE_METHODS:
-        raise RefusedError(f"the tissue method must be {' or '.join(TISSUE_METHODS)}, not {method!r}")
-    return STANDARD_RANGES if method == "hu" else _fuzzy_ranges(axial, regions)
+        raise RefusedError(f"the tissue method must be one of {', '.join(TISSUE_METHODS)}, not {method!r}")
+    return _PRESETS.get(method) or _fuzzy_ranges(axial, regions)
 
 
 def _fuzzy_ranges(axial: AxialSlice, regions: LabelMap) -> TissueRanges:
@@ -52,19 +53,29 @@ def _fuzzy_ranges(axial: AxialSlice, regions: LabelMap) -> TissueRanges:
     is_fat = values < values.mean()
     centres = cmeans(values[None], 2, 2, 1e-5, 200, init=np.array([is_fat, ~is_fat], float))[0]
     border = float(np.floor(centres.mean()))
-    return TissueRanges((lowest, border), (border + 1, highest))
+    return TissueRanges((lowest, border), (border + 1, highest), (lowest, border))
 
 
 def near_gas(axial: AxialSlice) -> NDArray[np.bool_]:
     """Gas and air, with the rim where partial volume gives them the values of fat."""
-    down, across = (np.arange(-int(_GAS_RIM_MM / mm), int(_GAS_RIM_MM / mm) + 1) * mm for mm in axial.spacing_mm)
-    return ndimage.binary_dilation(axial.hu <= GAS_HU, np.hypot(down[:, None], across) <= _GAS_RIM_MM)
+    reach = [int(_GAS_RIM_MM / mm) for mm in axial.spacing_mm]
+    down, across = (np.arange(-pixels, pixels + 1) * mm for pixels, mm in zip(reach, axial.spacing_mm, strict=True))
+    gas, (rows, columns) = np.pad(axial.hu <= GAS_HU, [(pixels, pixels) for pixels in reach]), axial.hu.shape
+    near = np.zeros((rows, columns), bool)
+    for row, column in np.argwhere(np.hypot(down[:, None], across) <= _GAS_RIM_MM):  # ten times SciPy's dilation
+        near |= gas[row : row + rows, column : column + columns]
+    return near
 
 
 def tissue_map(axial: AxialSlice, regions: LabelMap, ranges: TissueRanges = STANDARD_RANGES) -> LabelMap:
     hu = axial.hu
-    fat = (hu >= ranges.fat_hu[0]) & (hu <= ranges.fat_hu[1]) & ~near_gas(axial)
-    muscle = (hu >= ranges.muscle_hu[0]) & (hu <= ranges.muscle_hu[1]) & (regions == Region.MUSCLE_WALL)
-    tissues = _FAT_IN.take(regions) * fat
-    tissues[muscle] = Tissue.MUSCLE
+
+    def within(ends: tuple[float, float]) -> NDArray[np.bool_]:
+        return (hu >= ends[0]) & (hu <= ends[1])
+
+    fat = within(ranges.fat_hu)
+    if ranges.visceral_fat_hu != ranges.fat_hu:
+        fat = np.where(in_cavity(regions), within(ranges.visceral_fat_hu), fat)
+    tissues = _FAT_IN.take(regions) * (fat & ~near_gas(axial))
+    tissues[within(ranges.muscle_hu) & (regions == Region.MUSCLE_WALL.value)] = Tissue.MUSCLE
     return tissues

@@ -5,8 +5,7 @@ from numpy.typing import NDArray
 
 from CSliceGenLib.composition.labels import LabelMap, Region
 from CSliceGenLib.errors import RefusedError
-from CSliceGenLib.scan.hounsfield import SOLID_HU
-from CSliceGenLib.scan.slices import AxialSlice
+from CSliceGenLib.scan.slices import SOLID_HU, AxialSlice
 
 _RIM_PIXELS = 2
 _LEAST_CUT_MM = 25.0

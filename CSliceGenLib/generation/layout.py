@@ -24,6 +24,10 @@ MATERIALS = (
     "gas",
 )
 """The regions in their own order, less the fat and gas that are listed after them."""
+_TISSUE_MATERIALS = [
+    MATERIALS.index(name)
+    for name in ("muscle", "intraperitoneal fat", "retroperitoneal fat", "subcutaneous", "intermuscular fat")
+]
 CONDITIONS = 64
 
 
@@ -78,6 +82,13 @@ class Layout(NamedTuple):
     """The target's tone, and the chance of each material."""
     kept: Tensor
     """How much of `expected` comes from `moved`."""
+    source: Tensor
+    """The source's tone and materials."""
+
+    def tissue_changes(self) -> Tensor:
+        """By `Tissue`: how much each grows on the way to the target, as a share of the source's body."""
+        before, after = (maps[:, 1:].mean(dim=(2, 3)) for maps in (self.source, self.expected))
+        return (after - before)[:, _TISSUE_MATERIALS] / (1 - before[:, :1])
 
 
 class LayoutNetwork(nn.Module):
@@ -95,6 +106,5 @@ class LayoutNetwork(nn.Module):
         reach = torch.tanh((levels[:, 1] - levels[:, 0]).abs() / 0.7)[:, None, None, None]
         flow = functional.interpolate(0.05 * reach * functional.avg_pool2d(flow, 4), scale_factor=4, mode="bicubic")
         moved, changed = warped(source, flow), novelty(levels) * gate.sigmoid()
-        return Layout(
-            flow, moved, torch.lerp(moved, torch.cat([new_tone, logits.softmax(dim=1)], dim=1), changed), 1 - changed
-        )
+        expected = torch.lerp(moved, torch.cat([new_tone, logits.softmax(dim=1)], dim=1), changed)
+        return Layout(flow, moved, expected, 1 - changed, source)

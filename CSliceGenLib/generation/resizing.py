@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from CSliceGenLib.composition.labels import Region, Tissue
+from CSliceGenLib.composition.labels import Tissue, in_cavity
 from CSliceGenLib.composition.measures import MeasuredSlice
 from CSliceGenLib.networks.canvas import positions, sample, sample_labels
 
@@ -35,8 +35,7 @@ def _pull(growth: Tensor, spacing_mm: tuple[float, float]) -> Tensor:
 def resize_tissues(measured: MeasuredSlice, wanted_cm2: NDArray[np.float64], device: torch.device) -> MeasuredSlice:
     """`wanted_cm2` is in the order of `Tissue`. The result's own areas say how near it came."""
     axial = measured.axial
-    in_cavity = (measured.regions == Region.PERITONEAL_CAVITY) | (measured.regions == Region.RETROPERITONEUM)
-    is_organ = in_cavity & (measured.tissues == 0)
+    is_organ = in_cavity(measured.regions) & (measured.tissues == 0)
     organs_cm2 = max(1.0, np.count_nonzero(is_organ) * axial.pixel_cm2)
     parts = torch.from_numpy(np.where(is_organ, _ORGANS, measured.tissues)).to(device, torch.long)
     hu, regions = (torch.from_numpy(array)[None, None].to(device) for array in (axial.hu, measured.regions))

@@ -7,6 +7,8 @@ from torch import Tensor, nn
 
 from CSliceGenLib.networks.resnet import WIDTHS, ResNetTrunk
 
+_HEAD_GAIN = 2
+
 
 class LevelReading(NamedTuple):
     coarse: Tensor
@@ -34,8 +36,11 @@ class LevelNetwork(nn.Module):
             features = maps.flatten(2).float()
             landmarks, spine = self.drop(attention @ features.transpose(1, 2)).unbind(dim=1)
             whole = self.drop(features.mean(dim=2))
-            coarse = 2 + 2 * self.coarse(torch.cat([whole, landmarks], dim=1))[:, 0]
+            coarse = 2 + _HEAD_GAIN * self.coarse(torch.cat([whole, landmarks], dim=1))[:, 0]
             return LevelReading(coarse, self.phase(spine), self.turned(whole)[:, 0])
+
+    def shift(self, vertebrae: float) -> None:
+        self.coarse.bias.data += vertebrae / _HEAD_GAIN
 
     def read(self, tone: Tensor) -> LevelReading:
         """Averaged with the mirror image's reading."""

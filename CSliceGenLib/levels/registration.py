@@ -1,9 +1,10 @@
 """The paper's second selector: the slice that shares the most information with a reference, once registered."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 import SimpleITK as sitk
+from torch import Tensor
 from torch.nn import functional
 
 from CSliceGenLib.errors import RefusedError
@@ -14,8 +15,8 @@ from CSliceGenLib.scan.slices import Scan
 _FINEST_STEP_MM = 2.5
 
 
-def _image(framed: FramedSlice) -> sitk.Image:
-    return sitk.GetImageFromArray(functional.avg_pool2d(framed.tone(), 2)[0, 0].numpy())
+def _image(tone: Tensor) -> sitk.Image:
+    return sitk.GetImageFromArray(functional.avg_pool2d(tone, 2)[0, 0].numpy())
 
 
 def _mutual_information(reference: sitk.Image, moving: sitk.Image) -> float:
@@ -33,16 +34,24 @@ def _mutual_information(reference: sitk.Image, moving: sitk.Image) -> float:
     return -registration.GetMetricValue()
 
 
+def most_informative(reference: Tensor, canvases: Iterable[tuple[int, Tensor]]) -> int:
+    """The number of the canvas that shares most with the reference's."""
+    fixed = _image(reference)
+    return max(canvases, key=lambda numbered: _mutual_information(fixed, _image(numbered[1])))[0]
+
+
 def most_similar_slice(
     scan: Scan, frame: Callable[[int], FramedSlice], reference: FramedSlice, progress: Progress
 ) -> int:
-    _, indices = np.unique(scan.z_mm // _FINEST_STEP_MM, return_index=True)
-    fixed, shared = _image(reference), {}
-    for done, index in enumerate(indices.tolist()):
-        progress("Registering", done, len(indices))
-        try:
-            shared[index] = _mutual_information(fixed, _image(frame(index)))
-        except RefusedError:
-            if not shared and done == len(indices) - 1:
-                raise
-    return max(shared, key=shared.__getitem__)
+    def canvases() -> Iterator[tuple[int, Tensor]]:
+        indices, refusals = np.unique(scan.z_mm // _FINEST_STEP_MM, return_index=True)[1].tolist(), []
+        for done, index in enumerate(indices):
+            progress("Registering", done, len(indices))
+            try:
+                yield index, frame(index).tone
+            except RefusedError as error:  # the ends of a long scan may hold no trunk
+                refusals.append(error)
+        if len(refusals) == len(indices):
+            raise refusals[len(refusals) // 2]
+
+    return most_informative(reference.tone, canvases())

@@ -36,7 +36,7 @@ def survey_scan(network: LevelNetwork, scan: Scan, frame: Callable[[int], Framed
                 continue
             progress("Finding levels", len(readings) + len(refusals), min(len(scan), _OVERVIEW_SLICES + _SPINE_SLICES))
             try:
-                reading = network.read(frame(index).tone().to(device))
+                reading = network.read(frame(index).tone.to(device))
             except RefusedError as error:  # the ends of a long scan may hold no trunk
                 refusals[index] = error
             else:

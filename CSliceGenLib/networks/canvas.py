@@ -4,7 +4,9 @@ The frame comes from the body in millimetres, so field of view, pixel size and s
 Positions are torch's normalised ones: -1 to 1 across the canvas, or across the slice.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
 import torch
@@ -13,7 +15,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from CSliceGenLib.scan.body import find_body, resized
-from CSliceGenLib.scan.slices import AIR_HU, AxialSlice
+from CSliceGenLib.scan.hounsfield import check_hounsfield
+from CSliceGenLib.scan.slices import AIR_HU, AxialSlice, Scan
 
 CANVAS_SHAPE = (160, 224)
 BRIGHTEST_HU = 275.0
@@ -85,6 +88,13 @@ class FramedSlice:
         shape = tuple(side // max(1, round(_COARSE_PIXEL_MM / mm)) for side, mm in sides)
         return resized(np.minimum(self.body_hu, BRIGHTEST_HU), shape)
 
+    @property
+    def canvas_pixel_mm(self) -> NDArray[np.float64]:
+        """Between rows, then between columns."""
+        to_index = self.canvas_to_slice[:2, :2].numpy() * np.array(self.axial.hu.shape[::-1])[:, None]
+        return np.linalg.norm(self.axial.index_to_plane_mm @ to_index, axis=0)[::-1] / CANVAS_SHAPE
+
+    @cached_property
     def tone(self) -> Tensor:
         """The canvas: [1, 1, rows, columns]."""
         return to_tone(sample_hu(torch.from_numpy(self.coarse_hu())[None, None], positions(self.canvas_to_slice)))
@@ -92,3 +102,15 @@ class FramedSlice:
     def slice_on_canvas(self, device: torch.device) -> Tensor:
         """The canvas position of each of the slice's pixels."""
         return positions(self.canvas_to_slice.inverse().to(device), self.axial.hu.shape)
+
+
+def framer(scan: Scan) -> Callable[[int], FramedSlice]:
+    """Gives a scan's slices checked and framed, and remembers the last two."""
+
+    @lru_cache(maxsize=2)
+    def frame(index: int) -> FramedSlice:
+        axial = scan.slice(index)
+        check_hounsfield(axial)
+        return FramedSlice.of(axial)
+
+    return frame

@@ -14,3 +14,14 @@ def choose_device(name: str = "auto") -> torch.device:
     if name not in available:
         raise RefusedError(f"device {name!r} is not available here: choose from auto, {', '.join(available)}")
     return torch.device(name)
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+def is_gpu_failure(error: RuntimeError) -> bool:
+    """Out of memory, or a fault in the driver or one of its libraries. torch has no one class for these."""
+    return isinstance(error, torch.OutOfMemoryError) or any(word in str(error) for word in ("CUDA", "cuDNN", "cuFFT"))

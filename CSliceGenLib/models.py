@@ -1,0 +1,41 @@
+"""The trained models of one folder, loaded onto a device."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from CSliceGenLib.composition.regions import RegionNetwork
+from CSliceGenLib.generation.areas import AreaModel
+from CSliceGenLib.generation.generator import Generator, LayoutGenerator
+from CSliceGenLib.generation.layout import LayoutNetwork
+from CSliceGenLib.generation.painter import PainterNetwork
+from CSliceGenLib.generation.paper import PaperGenerator
+from CSliceGenLib.levels.network import LevelNetwork
+from CSliceGenLib.networks.weights import Network, load_weights, placed, weights_path
+from CSliceGenLib.resources import MODEL_NAMES, PAPER_MODEL_NAMES
+
+
+@dataclass(frozen=True, eq=False)
+class Models:
+    regions: RegionNetwork
+    level: LevelNetwork
+    generator: Generator
+    version: str
+    """A digest of the weight files."""
+
+    @classmethod
+    def load(cls, folder: Path, device: torch.device) -> "Models":
+        def loaded(network: Network, name: str) -> Network:
+            return placed(load_weights(network, folder, name), device)
+
+        regions, level = loaded(RegionNetwork(), "regions"), loaded(LevelNetwork(), "level")
+        generator: Generator
+        if weights_path(folder, "paper").exists():
+            names, generator = PAPER_MODEL_NAMES, loaded(PaperGenerator(), "paper")
+        else:
+            networks = loaded(LayoutNetwork(), "layout"), loaded(PainterNetwork(), "painter")
+            names, generator = MODEL_NAMES, LayoutGenerator(*networks, load_weights(AreaModel(), folder, "areas"))
+        digest = hashlib.sha256(b"".join(weights_path(folder, name).read_bytes() for name in names))
+        return cls(regions, level, generator, digest.hexdigest()[:12])
