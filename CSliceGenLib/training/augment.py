@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from CSliceGenLib.composition.labels import Region
-from CSliceGenLib.networks.canvas import CANVAS_SHAPE, positions, to_tone
+from CSliceGenLib.composition.labels import in_cavity
+from CSliceGenLib.networks.canvas import CANVAS_SHAPE, positions, sample, to_tone
 
 
 def uniform(low: float, high: float, count: int) -> Tensor:
@@ -42,8 +42,9 @@ def random_positions(*, mirror: bool, strength: float = 1.0) -> Tensor:
 def other_protocol(hu: Tensor, regions: Tensor) -> Tensor:
     """Another contrast phase and calibration. Channels are slices of one scan, and change alike."""
     count = len(hu)
-    in_cavity = ((regions == Region.PERITONEAL_CAVITY) | (regions == Region.RETROPERITONEUM)).float()
-    enhancement = (hu - uniform(20, 45, count)).clamp(min=0) * functional.avg_pool2d(in_cavity, 3, 1, 1)
+    enhancement = (hu - uniform(20, 45, count)).clamp(min=0) * functional.avg_pool2d(
+        in_cavity(regions).float(), 3, 1, 1
+    )
     washed_out = sometimes(0.4, count) * (uniform(0.6, 1.1, count) + 0.15 * smooth_noise(count, 1, (3, 4))).clamp(
         max=0.95
     )
@@ -64,3 +65,11 @@ def other_scanner(hu: Tensor, regions: Tensor) -> Tensor:
     tone = to_tone(lower_dose(other_protocol(hu, regions)))
     blurred = functional.avg_pool2d(tone, 3, 1, 1, count_include_pad=False)
     return torch.lerp(tone, blurred, uniform(-0.5, 0.6, len(tone))).clamp(-1, 1)
+
+
+def undone(images: Tensor, drawn_at: Tensor, wanted_at: Tensor) -> Tensor:
+    """`images` were sampled at `drawn_at`, which is near the identity. Returns them as if sampled at `wanted_at`."""
+    field, at = drawn_at.permute(0, 3, 1, 2), wanted_at
+    for _ in range(10):
+        at = at + wanted_at - sample(field, at).permute(0, 2, 3, 1)
+    return sample(images, at)

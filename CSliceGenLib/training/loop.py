@@ -1,41 +1,25 @@
-"""The training loop that the recipes share: schedule, mixed precision, averaged weights and resuming."""
+"""The training loop that the recipes share: schedule, mixed precision, averaged weights, curves and resuming."""
 
 import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import cast
+from statistics import fmean
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
 from torch.optim.swa_utils import AveragedModel
+from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
-from CSliceGenLib.choices import DEFAULT_BACKBONE
 from CSliceGenLib.errors import RefusedError
-from CSliceGenLib.files import staged
+from CSliceGenLib.networks.device import has_fast_bfloat16
 from CSliceGenLib.networks.weights import Network, load_weights, placed, save_weights
-
-_STEPS_BETWEEN_CHECKPOINTS = 250
-
-
-@dataclass(frozen=True)
-class Run:
-    """What `cslicegen train` was asked for."""
-
-    data: Path
-    models: Path
-    device: torch.device
-    steps: int | None = None
-    hold_out: int = 0
-    start_from: Path | None = None
-    seed: int = 0
-    backbone: str = DEFAULT_BACKBONE
-
-    @property
-    def work(self) -> Path:
-        return self.models / "work"
+from CSliceGenLib.training import processes
+from CSliceGenLib.training.checkpoint import Checkpoint
+from CSliceGenLib.training.run import Run
 
 
 @dataclass(frozen=True)
@@ -44,14 +28,30 @@ class Schedule:
     learning_rate: float
     weight_decay: float = 0.05
     betas: tuple[float, float] = (0.9, 0.99)
+    fine_tuning_share: float = 0.3
+    is_plain: bool = False
+    """Adam at one rate, with no warm-up, clipping or averaging of weights."""
+
+    def rate(self, step: int, run: Run) -> float:
+        shape = min((step + 1) / 100, 0.51 + 0.49 * math.cos(math.pi * step / (run.steps or self.steps)))
+        return self.learning_rate * (self.fine_tuning_share if run.start_from else 1) * (1 if self.is_plain else shape)
 
 
-def _has_fast_bfloat16(device: torch.device) -> bool:
-    return (
-        torch.cuda.is_bf16_supported(including_emulation=False)
-        if device.type == "cuda"
-        else torch.cpu._is_avx512_bf16_supported()
-    )
+class Review(NamedTuple):
+    """What a recipe has to show at a checkpoint."""
+
+    held_out: dict[str, float]
+    pictures: Sequence[Tensor]
+    """Batches of one size from -1 to 1, shown as the rows of one sheet."""
+
+
+class _Step(nn.ModuleList):
+    """The trained networks with their losses as the forward pass, which is what DistributedDataParallel wraps."""
+
+    losses: Callable[..., dict[str, Tensor]]
+
+    def forward(self, *batch: Tensor) -> dict[str, Tensor]:
+        return self.losses(*batch)
 
 
 def _running_average(averages: list[Tensor], values: list[Tensor], count: Tensor) -> None:
@@ -65,69 +65,74 @@ def fit(
     network: Network,
     draw: Callable[[], Sequence[Tensor]],
     losses: Callable[..., dict[str, Tensor]],
+    review: Callable[[Network], Review],
     run: Run,
     schedule: Schedule,
     *,
     helpers: Sequence[nn.Module] = (),
-    validate: Callable[[Network], dict[str, float]] | None = None,
+    finish: Callable[[Network], None] | None = None,
 ) -> None:
-    """Minimises the sum of `losses(*draw())` and keeps the running average of `network` in the model folder.
+    """Minimises the sum of `losses(*draw())`, then puts the running average of `network` in the model folder.
 
     `helpers`, such as a critic, are trained and checkpointed with it but not shipped.
     """
-    steps = run.steps or schedule.steps
+    steps, leads = run.steps or schedule.steps, processes.rank() == 0
     if run.start_from:
         load_weights(network, run.start_from, name)
-    trained = placed(nn.ModuleList([network, *helpers]), run.device).train()
+    trained = placed(_Step([network, *helpers]), run.device).train()
+    trained.losses = losses
     average = AveragedModel(network, multi_avg_fn=_running_average, use_buffers=True).eval()  # type: ignore[arg-type]
-    optimiser = torch.optim.AdamW(
+    kept = cast(Network, average.module)
+    optimiser = (torch.optim.Adam if schedule.is_plain else torch.optim.AdamW)(
         trained.parameters(), betas=schedule.betas, weight_decay=schedule.weight_decay, fused=True
     )
-    stateful: dict[str, nn.Module | torch.optim.Optimizer] = {
-        "trained": trained,
-        "average": average,
-        "optimiser": optimiser,
-    }
-    checkpoint, settings = run.work / f"{name}.checkpoint", {"seed": run.seed, "hold_out": run.hold_out}
-    first = 0
-    if checkpoint.exists():
-        saved = torch.load(checkpoint, run.device, weights_only=True)
-        if saved["settings"] != settings:
-            raise RefusedError(
-                f"{checkpoint} was made with {saved['settings']}: repeat those, or train into another folder"
-            )
-        first = saved["step"]
-        for key, part in stateful.items():
-            part.load_state_dict(saved[key])
+    checkpoint = Checkpoint(
+        run.work / f"{name}.checkpoint", {"trained": trained, "average": average, "optimiser": optimiser}, run.settings
+    )
+    first = checkpoint.restore()
+    shared = DistributedDataParallel(trained, find_unused_parameters=True) if processes.count() > 1 else trained
+    if first and leads:
+        tqdm.write(f"{name}: resuming after step {first}")
 
-    peak_rate = schedule.learning_rate * (0.3 if run.start_from else 1)
     recent: dict[str, list[float]] = defaultdict(list)
-    for step in tqdm(range(first, steps), name, initial=first, total=steps, disable=None):
-        torch.manual_seed(run.seed * 10_000_019 + step)  # a resumed run draws the batches that it would have drawn
-        optimiser.param_groups[0]["lr"] = peak_rate * min(
-            (step + 1) / 100, 0.51 + 0.49 * math.cos(math.pi * step / steps)
-        )
+    for step in tqdm(range(first, steps), name, initial=first, total=steps, disable=None if leads else True):
+        # A resumed run draws the batches that it would have drawn.
+        torch.manual_seed(run.seed * 10_000_019 + step * processes.count() + processes.rank())
+        optimiser.param_groups[0]["lr"] = schedule.rate(step, run)
         batch = [tensor.to(run.device) for tensor in draw()]
-        with torch.autocast(run.device.type, torch.bfloat16, enabled=_has_fast_bfloat16(run.device)):
-            terms = losses(*batch)
+        with torch.autocast(run.device.type, torch.bfloat16, enabled=has_fast_bfloat16(run.device)):
+            terms = shared(*batch)
+        total = torch.stack(list(terms.values())).sum()
+        if not total.isfinite():
+            raise RefusedError(f"the {name} loss is not a number at step {step}: try another --seed in a new folder")
         optimiser.zero_grad()
-        torch.stack(list(terms.values())).sum().backward()
-        for part in trained:
+        total.backward()
+        for part in [] if schedule.is_plain else trained:
             nn.utils.clip_grad_norm_(part.parameters(), 2.0)
         optimiser.step()
+        if schedule.is_plain:
+            average.n_averaged.zero_()  # so that the update copies
         average.update_parameters(network)
         for key, value in terms.items():
             recent[key].append(value.item())
 
-        done = step + 1
-        if done % _STEPS_BETWEEN_CHECKPOINTS == 0 or done == steps:
-            save_weights(average.module, run.models, name)
-            with staged(checkpoint) as path:
-                states = {key: part.state_dict() for key, part in stateful.items()}
-                torch.save({"format_version": 1, "step": done, "settings": settings, **states}, path)
-            figures = {key: sum(values) / len(values) for key, values in recent.items()}
-            if validate and run.hold_out:
+        if (step + 1) % run.checkpoint_every == 0 or step + 1 == steps:
+            if leads:
+                checkpoint.save(step + 1)
                 with torch.inference_mode():
-                    figures |= validate(cast(Network, average.module))
-            tqdm.write(f"{name} {done}/{steps}: " + ", ".join(f"{key} {value:.3f}" for key, value in figures.items()))
+                    _report(name, step + 1, {key: fmean(values) for key, values in recent.items()}, review(kept), run)
             recent.clear()
+    if leads:
+        if finish:
+            finish(kept)
+        save_weights(kept, run.models, name)
+
+
+def _report(name: str, step: int, losses: dict[str, float], review: Review, run: Run) -> None:
+    figures = losses | {f"held-out {key}": value for key, value in review.held_out.items()}
+    with SummaryWriter(run.work / "curves" / name) as writer:
+        for key, value in figures.items():
+            writer.add_scalar(f"{name}/{key}", value, step)
+        sheet = torch.cat([torch.cat(list(row[:6]), dim=2) for row in review.pictures], dim=1)
+        writer.add_image(name, (sheet.cpu().clamp(-1, 1) + 1) / 2, step)
+    tqdm.write(f"{name} step {step}: " + ", ".join(f"{key} {value:.3f}" for key, value in figures.items()))

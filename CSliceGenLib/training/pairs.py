@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from CSliceGenLib.choices import DEFAULT_TARGET, TARGETS, VERTEBRAE
@@ -13,6 +14,7 @@ from CSliceGenLib.training import augment
 from CSliceGenLib.training.slice_store import StoredScan
 
 _MARGIN = 0.4
+_MOST_FIXED_PAIRS = 60
 
 
 class Pairs(NamedTuple):
@@ -23,46 +25,75 @@ class Pairs(NamedTuple):
     target_regions: Tensor
 
 
-def _pick(weights: np.ndarray) -> int:
+class PlainTargets(NamedTuple):
+    """The targets as scanned, each on its own canvas, whose features can be cached."""
+
+    tone: Tensor
+    drawn_at: Tensor
+    """Where on the source's canvas the augmented pair was sampled."""
+    plain_at: Tensor
+    """Where on the source's canvas `tone` lies."""
+
+
+class Choice(NamedTuple):
+    scan: StoredScan
+    source: int
+    target: int
+    pose: Tensor
+
+
+def pick(weights: NDArray[np.number]) -> int:
     return int(torch.multinomial(torch.from_numpy(weights + 1e-9), 1))
 
 
-def random_pairs(scans: list[StoredScan], count: int) -> Pairs:
+def is_source(levels: NDArray[np.float64]) -> NDArray[np.bool_]:
+    return (levels > SOURCE_RANGE[0] - _MARGIN) & (levels < SOURCE_RANGE[1] + _MARGIN)
+
+
+def random_choices(scans: list[StoredScan], count: int) -> list[Choice]:
     """All pairs of levels, with more of the default target and of near misses."""
-    abdomens = [scan for scan in scans if not scan.is_beyond]
-    images, levels = [], []
+    abdomens, choices = [scan for scan in scans if not scan.is_beyond], []
     for number in torch.randint(len(abdomens), [count]):
         scan = abdomens[number]
         is_target = (scan.levels > VERTEBRAE[TARGETS[0]] - _MARGIN) & (scan.levels < VERTEBRAE[TARGETS[-1]] + _MARGIN)
-        target = _pick(is_target * (1 + 1.5 * (abs(scan.levels - VERTEBRAE[DEFAULT_TARGET]) < 0.6)))
+        target = pick(is_target * (1 + 1.5 * (abs(scan.levels - VERTEBRAE[DEFAULT_TARGET]) < 0.6)))
         distance = abs(scan.levels - scan.levels[target])
-        is_source = (
-            (scan.levels > SOURCE_RANGE[0] - _MARGIN) & (scan.levels < SOURCE_RANGE[1] + _MARGIN) & (distance > 0)
-        )
-        source = _pick(is_source * np.exp(-distance / 4))
-        images.append(scan.on_canvas([source, target], augment.random_positions(mirror=False)))
-        misjudged = 0.2 * min(1.0, distance[source]) * float(torch.randn(()))
-        levels.append([float(scan.levels[source] + misjudged), float(scan.levels[target])])
+        source = pick((is_source(scan.levels) & (distance > 0)) * np.exp(-distance / 4))
+        choices.append(Choice(scan, source, target, augment.random_positions(mirror=False)))
+    return choices
+
+
+def _drawn(choices: list[Choice]) -> tuple[Tensor, Tensor, Tensor]:
+    images = [scan.on_canvas([source, target], pose) for scan, source, target, pose in choices]
     hu, regions = map(torch.cat, zip(*images, strict=True))
+    return hu, regions, torch.tensor([scan.levels[[source, target]].tolist() for scan, source, target, _ in choices])
+
+
+def augmented_pairs(choices: list[Choice]) -> Pairs:
+    hu, regions, levels = _drawn(choices)
     hu = augment.other_protocol(hu, regions)
-    return Pairs(
-        to_tone(augment.lower_dose(hu[:, :1], 14)),
-        regions[:, :1],
-        torch.tensor(levels),
-        to_tone(hu[:, 1:]),
-        regions[:, 1:],
+    levels[:, 0] += 0.2 * levels.diff()[:, 0].abs().clamp(max=1) * torch.randn(len(levels))  # as if misjudged
+    source = to_tone(augment.lower_dose(hu[:, :1], 14))
+    return Pairs(source, regions[:, :1], levels, to_tone(hu[:, 1:]), regions[:, 1:])
+
+
+def plain_targets(choices: list[Choice]) -> PlainTargets:
+    return PlainTargets(
+        torch.cat([to_tone(scan.on_canvas([target], positions(torch.eye(3)))[0]) for scan, _, target, _ in choices]),
+        torch.cat([choice.pose for choice in choices]),
+        torch.cat(
+            [positions(scan.frame(source).inverse() @ scan.frame(target)) for scan, source, target, _ in choices]
+        ),
     )
 
 
-def fixed_pairs(scans: list[StoredScan], target: str = DEFAULT_TARGET) -> Pairs:
-    """Every other target vertebra to `target`, as scanned, where a scan holds both."""
-    images, levels = [], []
-    for scan in scans:
+def fixed_pairs(scans: list[StoredScan], device: torch.device) -> Pairs:
+    """From the other vertebrae to the default target, or as near to them as each scan goes; as scanned."""
+    choices = []
+    for scan in (scan for scan in scans if not scan.is_beyond):
         nearest = {name: int(abs(scan.levels - VERTEBRAE[name]).argmin()) for name in TARGETS}
-        held = {name: index for name, index in nearest.items() if abs(scan.levels[index] - VERTEBRAE[name]) < 0.2}
-        for name, index in held.items():
-            if target in held and name != target:
-                images.append(scan.on_canvas([index, held[target]], positions(torch.eye(3))))
-                levels.append(scan.levels[[index, held[target]]].tolist())
-    hu, regions = map(torch.cat, zip(*images, strict=True))
-    return Pairs(to_tone(hu[:, :1]), regions[:, :1], torch.tensor(levels), to_tone(hu[:, 1:]), regions[:, 1:])
+        target = nearest[DEFAULT_TARGET]
+        sources = sorted(set(nearest.values()) - {target})
+        choices += [Choice(scan, source, target, positions(torch.eye(3))) for source in sources]
+    hu, regions, levels = (tensor.to(device) for tensor in _drawn(choices[:_MOST_FIXED_PAIRS]))
+    return Pairs(to_tone(hu[:, :1]), regions[:, :1], levels, to_tone(hu[:, 1:]), regions[:, 1:])

@@ -1,90 +1,170 @@
-"""Every slice of the training scans, outlined by the region network and kept on disk as memory maps."""
+"""Training slices, outlined and levelled once and kept on disk, so that memory does not grow with their number."""
 
 import hashlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
+import SimpleITK as sitk
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 from tqdm import tqdm
 
+from CSliceGenLib.composition.labels import LabelMap, Region
+from CSliceGenLib.composition.measures import MeasuredSlice
 from CSliceGenLib.composition.regions import RegionNetwork
 from CSliceGenLib.errors import RefusedError
 from CSliceGenLib.files import staged
-from CSliceGenLib.networks.canvas import FramedSlice, sample_hu, sample_labels, through
+from CSliceGenLib.generation.description import describe
+from CSliceGenLib.levels.network import LevelNetwork
+from CSliceGenLib.levels.regression import survey_scan
+from CSliceGenLib.networks.canvas import FramedSlice, framer, sample_hu, sample_labels, through
 from CSliceGenLib.networks.weights import load_weights, placed, weights_path
-from CSliceGenLib.scan.reading import read_scan
-from CSliceGenLib.training.dataset import LabelledScan, held_out_people, labelled_scans
-from CSliceGenLib.training.loop import Run
+from CSliceGenLib.progress import silent
+from CSliceGenLib.scan.images import read_image
+from CSliceGenLib.training import processes
+from CSliceGenLib.training.dataset import DataScan, LabelledSlice, held_out_people, labelled_slices, scans_in
+from CSliceGenLib.training.run import Run
 
-_ARRAYS = ("hu", "regions", "canvas_to_slice", "levels", "indices")
+_LAYOUT = "1"  # part of each folder's name; a change here makes the store anew
+_FINEST_STEP_MM = 2.4
+_FEWEST_ABDOMINAL_SLICES = 4
+
+Row = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
 class StoredScan:
-    labelled: LabelledScan
-    path: Path
-    hu: NDArray[np.int16]
-    regions: NDArray[np.uint8]
-    canvas_to_slice: NDArray[np.float32]
+    person: str
+    folder: Path
+    is_beyond: bool
     levels: NDArray[np.float64]
-    indices: NDArray[np.int64]
-    """Each slice's number in the file, since slices with no body are left out."""
+    origin: DataScan | LabelledSlice
 
-    @property
-    def is_beyond(self) -> bool:
-        return self.path != self.labelled.path
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        """One row a slice. Mapped anew each time, since every open map holds a file and keeps its pages."""
+        return np.load(self.folder / f"{name}.npy", mmap_mode="r")
+
+    def frame(self, index: int) -> Tensor:
+        return torch.tensor(self["canvas_to_slice"][index])
+
+    def sampled(self, indices: list[int], slice_positions: Tensor) -> tuple[Tensor, Tensor]:
+        """HU and regions of some slices, as the channels of one image."""
+        hu, regions = (torch.from_numpy(self[name][indices])[None] for name in ("hu", "regions"))
+        return sample_hu(hu.float(), slice_positions), sample_labels(regions, slice_positions)
 
     def on_canvas(self, indices: list[int], canvas_positions: Tensor) -> tuple[Tensor, Tensor]:
-        """HU and regions of some slices as the channels of one image, all in the first one's frame."""
-        where = through(torch.tensor(self.canvas_to_slice[indices[0]]), canvas_positions)
-        hu, regions = (torch.from_numpy(array[indices])[None] for array in (self.hu, self.regions))
-        return sample_hu(hu.float(), where), sample_labels(regions, where)
+        """All in the first one's frame."""
+        return self.sampled(indices, through(self.frame(indices[0]), canvas_positions))
 
 
-def stored_scans(run: Run) -> tuple[list[StoredScan], list[StoredScan]]:
-    """The scans to train on, and those held out."""
-    network = placed(load_weights(RegionNetwork(), run.models, "regions"), run.device)
-    weights_digest = hashlib.sha256(weights_path(run.models, "regions").read_bytes()).hexdigest()
-    scans = []
-    for labelled in tqdm(labelled_scans(run.data), "outlining scans", disable=None):
-        for path in (labelled.path, *labelled.beyond):
-            key = hashlib.sha256(
-                f"{weights_digest}{labelled.centres_mm}{path.resolve()}{path.stat().st_mtime_ns}".encode()
-            )
-            folder = run.work / "slices" / key.hexdigest()[:24]
-            if not folder.exists():
-                _store(labelled, path, network, folder)
-            scans.append(
-                StoredScan(labelled, path, *(np.load(folder / f"{name}.npy", mmap_mode="r") for name in _ARRAYS))
-            )
-    held_out = held_out_people({scan.labelled.person for scan in scans}, run.hold_out)
-    return [scan for scan in scans if scan.labelled.person not in held_out], [
-        scan for scan in scans if scan.labelled.person in held_out
-    ]
+class Split(NamedTuple):
+    training: list[StoredScan]
+    held_out: list[StoredScan]
 
 
-def _store(labelled: LabelledScan, path: Path, network: RegionNetwork, folder: Path) -> None:
-    scan = read_scan(path)
-    rows = []
-    for index, level in enumerate(labelled.levels(scan.z_mm)):
+def stored_scans(run: Run) -> Split:
+    """Regions come from the model folder's region network, and levels that the data lack from its level network."""
+    scans = scans_in(run.data)
+    names = ["regions", "level"] if any(scan.centres_mm is None for scan in scans) else ["regions"]
+    digest = hashlib.sha256(b"".join(weights_path(run.models, name).read_bytes() for name in names)).hexdigest()
+    outliner = placed(load_weights(RegionNetwork(), run.models, "regions"), run.device)
+
+    def rows(data: DataScan) -> Iterator[Row]:
+        scan = data.source.read()
+        frame, levels = framer(scan), data.levels(scan.z_mm)
+        if levels is None:
+            network = placed(load_weights(LevelNetwork(), run.models, "level"), run.device)
+            levels = survey_scan(network, scan, frame, silent).levels
+        if not data.is_beyond and np.count_nonzero((levels > 0) & (levels < 5)) < _FEWEST_ABDOMINAL_SLICES:
+            raise RefusedError(f"it has fewer than {_FEWEST_ABDOMINAL_SLICES} slices between T12 and L5")
+        z_mm = scan.z_mm
+        for index in np.sort(np.unique(z_mm // _FINEST_STEP_MM, return_index=True)[1]).tolist():
+            try:
+                framed = frame(index)
+            except RefusedError:
+                if 0 < levels[index] < 5:
+                    raise
+                continue  # the ends of a long scan may hold no trunk
+            yield _row(framed, outliner.outline(framed), levels[index]) | {"index": index, "z_mm": z_mm[index]}
+
+    def entry(data: DataScan) -> _Entry:
+        key = f"{digest}{data.centres_mm}{data.source.series}"
+        return _Entry(data, data.source.path, data.source.all_files, key, partial(rows, data))
+
+    return _stored(run, [entry(data) for data in scans])
+
+
+def stored_slices(run: Run) -> Split:
+    """The slices whose regions are labelled, each as a scan of one slice."""
+
+    def rows(labelled: LabelledSlice) -> Iterator[Row]:
+        framed = framer(read_image(labelled.path))(0)
         try:
-            framed = FramedSlice.of(scan.slice(index))
-        except RefusedError as error:
-            tqdm.write(f"{path}: slice {index} is left out: {error}")
+            regions = sitk.GetArrayFromImage(sitk.ReadImage(labelled.regions_path)).squeeze()
+        except RuntimeError as error:
+            raise RefusedError(f"{labelled.regions_path.name} is damaged") from error
+        if regions.shape != framed.axial.hu.shape or not np.isin(regions, list(Region)).all():
+            raise RefusedError(f"{labelled.regions_path.name} is not a map of regions 0 to 5 on its grid")
+        yield _row(framed, regions.astype(np.uint8), np.nan)
+
+    if not (slices := labelled_slices(run.data)):
+        raise RefusedError(f"the region network learns from labelled slices, and {run.data} lists none in a slices.csv")
+    return _stored(run, [_Entry(one, one.path, [one.path, one.regions_path], "", partial(rows, one)) for one in slices])
+
+
+def _row(framed: FramedSlice, regions: LabelMap, level: float) -> Row:
+    measured = MeasuredSlice(framed.axial, regions)
+    description = describe(framed, measured)
+    return {
+        "hu": framed.coarse_hu().round().astype(np.int16),
+        "regions": regions,
+        "canvas_to_slice": framed.canvas_to_slice.numpy(),
+        "level": level,
+        "tissue_cm2": measured.tissue_cm2,
+        "body_cm2": description.body_cm2,
+        "traits": description.traits,
+    }
+
+
+class _Entry(NamedTuple):
+    origin: DataScan | LabelledSlice
+    path: Path
+    files: Sequence[Path]
+    key: str
+    rows: Callable[[], Iterable[Row]]
+
+    def folder(self, run: Run) -> Path:
+        stats = [(path.resolve(), path.stat().st_size, path.stat().st_mtime_ns) for path in self.files if path.exists()]
+        return run.work / "slices" / hashlib.sha256(f"{_LAYOUT}{self.key}{stats}".encode()).hexdigest()[:24]
+
+
+def _stored(run: Run, entries: list[_Entry]) -> Split:
+    missing = [entry for entry in entries[processes.rank() :: processes.count()] if not entry.folder(run).exists()]
+    for entry in tqdm(missing, "preparing scans", disable=None if missing else True):
+        try:
+            rows = list(entry.rows())
+        except (RefusedError, OSError) as error:
+            tqdm.write(f"{entry.path} is skipped: {error}")
             continue
-        rows.append(
-            (
-                framed.coarse_hu().round().astype(np.int16),
-                network.outline(framed),
-                framed.canvas_to_slice.numpy(),
-                level,
-                index,
-            )
-        )
-    with staged(folder) as draft:
-        draft.mkdir()
-        for column, name in enumerate(_ARRAYS):
-            np.save(draft / f"{name}.npy", np.array([row[column] for row in rows]))
+        if rows:
+            with staged(entry.folder(run)) as draft:
+                draft.mkdir()
+                for name in rows[0]:
+                    np.save(draft / f"{name}.npy", np.array([row[name] for row in rows]))
+    processes.wait_for_all()
+
+    scans = [
+        StoredScan(origin.person, folder, getattr(origin, "is_beyond", False), np.load(folder / "level.npy"), origin)
+        for origin, folder in ((entry.origin, entry.folder(run)) for entry in entries)
+        if folder.exists()
+    ]
+    held_out = held_out_people((entry.origin.person for entry in entries), run.hold_out)
+    split = Split(*([scan for scan in scans if (scan.person in held_out) == held] for held in (False, True)))
+    if not split.training:
+        raise RefusedError(f"{run.data} holds no scan that can be trained on")
+    return split

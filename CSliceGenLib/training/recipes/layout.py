@@ -4,8 +4,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from CSliceGenLib.generation.layout import LayoutNetwork, material_maps
-from CSliceGenLib.training.loop import Run, Schedule, fit
-from CSliceGenLib.training.pairs import Pairs, fixed_pairs, random_pairs
+from CSliceGenLib.networks.unet import enlarged
+from CSliceGenLib.training.loop import Review, Schedule, fit
+from CSliceGenLib.training.pairs import Pairs, augmented_pairs, fixed_pairs, random_choices
+from CSliceGenLib.training.run import Run
 from CSliceGenLib.training.slice_store import stored_scans
 
 SCHEDULE = Schedule(steps=8000, learning_rate=3e-3, weight_decay=0.1)
@@ -30,16 +32,13 @@ def train(run: Run) -> None:
     scans, held_out = stored_scans(run)
     network = LayoutNetwork()
 
-    def validate(averaged: LayoutNetwork) -> dict[str, float]:
-        pairs = Pairs(*(tensor.to(run.device) for tensor in fixed_pairs(held_out)))
-        return {f"held-out {key}": float(value) for key, value in _losses(averaged, pairs).items()}
+    def review(averaged: LayoutNetwork) -> Review:
+        pairs = fixed_pairs(held_out or scans[:1], run.device)
+        figures = {key: float(value) for key, value in _losses(averaged, pairs).items()} if held_out else {}
+        expected = enlarged(averaged(*pairs[:3]).expected[:, :1], pairs.source)
+        return Review(figures, [pairs.source, expected, pairs.target])
 
-    fit(
-        "layout",
-        network,
-        lambda: random_pairs(scans, _BATCH),
-        lambda *batch: _losses(network, Pairs(*batch)),
-        run,
-        SCHEDULE,
-        validate=validate,
-    )
+    def draw() -> Pairs:
+        return augmented_pairs(random_choices(scans, _BATCH))
+
+    fit("layout", network, draw, lambda *batch: _losses(network, Pairs(*batch)), review, run, SCHEDULE)

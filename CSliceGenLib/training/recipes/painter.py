@@ -11,10 +11,13 @@ from CSliceGenLib.generation.painter import NOISE_SHAPE, PainterNetwork
 from CSliceGenLib.networks.canvas import to_tone
 from CSliceGenLib.networks.resnet import ResNetTrunk
 from CSliceGenLib.networks.weights import load_weights, placed
-from CSliceGenLib.training.backbone import load_backbone
+from CSliceGenLib.training.augment import undone
+from CSliceGenLib.training.backbone import load_resnet
 from CSliceGenLib.training.critic import Critic
-from CSliceGenLib.training.loop import Run, Schedule, fit
-from CSliceGenLib.training.pairs import random_pairs
+from CSliceGenLib.training.loop import Review, Schedule, fit
+from CSliceGenLib.training.losses.perceptual import perceptual_loss
+from CSliceGenLib.training.pairs import Pairs, PlainTargets, augmented_pairs, fixed_pairs, plain_targets, random_choices
+from CSliceGenLib.training.run import Run
 from CSliceGenLib.training.slice_store import stored_scans
 
 SCHEDULE = Schedule(steps=12000, learning_rate=1e-3, weight_decay=0.01, betas=(0.5, 0.99))
@@ -31,29 +34,46 @@ def _lean_share(tone: Tensor) -> Tensor:
 
 
 def train(run: Run) -> None:
-    scans, _ = stored_scans(run)
+    scans, held_out = stored_scans(run)
     layout_network = placed(load_weights(LayoutNetwork(), run.models, "layout"), run.device)
-    trunk = placed(load_backbone(ResNetTrunk(), run.backbone), run.device).eval().requires_grad_(False)
-    painter, critic = PainterNetwork(), Critic()
+    trunk = placed(load_resnet(ResNetTrunk(), run.resnet), run.device).eval().requires_grad_(False)
+    painter, critic, perceptual = PainterNetwork(), Critic(), perceptual_loss(run)
 
-    def losses(source: Tensor, source_regions: Tensor, levels: Tensor, target: Tensor, _: Tensor) -> dict[str, Tensor]:
+    def draw() -> tuple[Tensor, ...]:
+        choices = random_choices(scans, _BATCH)
+        return *augmented_pairs(choices), *(plain_targets(choices) if perceptual else ())
+
+    def paint(network: PainterNetwork, pairs: Pairs) -> Tensor:
         with torch.no_grad():
-            layout = layout_network(source, source_regions, levels)
-            real = [target, *trunk(target)]
-        tone = painter(source, layout, levels, torch.randn(_BATCH, *NOISE_SHAPE).to(run.device)).tone
-        made = [tone, *trunk(tone)]
+            layout = layout_network(pairs.source, pairs.source_regions, pairs.levels)
+        noise = torch.randn(len(pairs.source), *NOISE_SHAPE).to(run.device)
+        return network(pairs.source, layout, pairs.levels, noise).tone
+
+    def losses(*batch: Tensor) -> dict[str, Tensor]:
+        pairs = Pairs(*batch[: len(Pairs._fields)])
+        tone, target = paint(painter, pairs), pairs.target
+        made, real = [tone, *trunk(tone)], [target, *trunk(target)]
         realism = _mean(functional.softplus(-scores) for scores in critic.requires_grad_(False)(made))
-        judged = critic.requires_grad_(True)(
-            [torch.cat([true, false.detach()]) for true, false in zip(real, made, strict=True)]
-        )
-        return {
+        both = [torch.cat([true, false.detach()]) for true, false in zip(real, made, strict=True)]
+        judged = [scores.chunk(2) for scores in critic.requires_grad_(True)(both)]
+        terms = {
             "tone": 6 * functional.l1_loss(tone, target),
             "lean": 6 * functional.mse_loss(_lean_share(tone), _lean_share(target)),
             "features": 3 * _mean((false - true).abs() for true, false in zip(real[1:], made[1:], strict=True)),
             "realism": 0.5 * realism,
-            "critic": _mean(
-                functional.softplus(-scores[:_BATCH]) + functional.softplus(scores[_BATCH:]) for scores in judged
-            ),
+            "critic": _mean(functional.softplus(-true) + functional.softplus(false) for true, false in judged),
         }
+        if perceptual:
+            plain = PlainTargets(*batch[len(pairs) :])
+            # Only the error is moved back, so that the change of contrast is undone along with the posture.
+            unaugmented = plain.tone + undone(tone - target, plain.drawn_at, plain.plain_at)
+            terms["perceptual"] = run.perceptual * perceptual((unaugmented + 1) / 2, (plain.tone + 1) / 2)
+        return terms
 
-    fit("painter", painter, lambda: random_pairs(scans, _BATCH), losses, run, SCHEDULE, helpers=[critic])
+    def review(averaged: PainterNetwork) -> Review:
+        pairs = fixed_pairs(held_out or scans[:1], run.device)
+        tone = paint(averaged, pairs)
+        figures = {"tone": float(6 * functional.l1_loss(tone, pairs.target))} if held_out else {}
+        return Review(figures, [pairs.source, tone, pairs.target])
+
+    fit("painter", painter, draw, losses, review, run, SCHEDULE, helpers=[critic])

@@ -1,44 +1,20 @@
 """The region network, from the labelled slices."""
 
-from dataclasses import dataclass
-
-import numpy as np
-import SimpleITK as sitk
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from CSliceGenLib.composition.labels import Region
 from CSliceGenLib.composition.regions import RegionNetwork
-from CSliceGenLib.networks.canvas import FramedSlice, positions, sample_hu, sample_labels, through, to_tone
-from CSliceGenLib.scan.images import read_image
+from CSliceGenLib.networks.canvas import positions, to_tone
 from CSliceGenLib.training import augment
-from CSliceGenLib.training.dataset import LabelledSlice, held_out_people, labelled_slices
-from CSliceGenLib.training.loop import Run, Schedule, fit
+from CSliceGenLib.training.loop import Review, Schedule, fit
+from CSliceGenLib.training.run import Run
+from CSliceGenLib.training.slice_store import stored_slices
 
-SCHEDULE = Schedule(steps=7000, learning_rate=4e-3)
+SCHEDULE = Schedule(steps=7000, learning_rate=4e-3, fine_tuning_share=0.05)
 _BATCH = 8
-
-
-@dataclass(frozen=True)
-class _Example:
-    hu: Tensor
-    regions: Tensor
-    canvas_to_slice: Tensor
-
-    @classmethod
-    def read(cls, labelled: LabelledSlice) -> "_Example":
-        framed = FramedSlice.of(read_image(labelled.path).slice(0))
-        regions = sitk.GetArrayFromImage(sitk.ReadImage(labelled.regions_path))[0].astype(np.uint8)
-        return cls(
-            torch.from_numpy(framed.coarse_hu())[None, None],
-            torch.from_numpy(regions)[None, None],
-            framed.canvas_to_slice,
-        )
-
-    def at(self, canvas_positions: Tensor) -> tuple[Tensor, Tensor]:
-        where = through(self.canvas_to_slice, canvas_positions)
-        return sample_hu(self.hu, where), sample_labels(self.regions, where)
+_MOST_CHECKED = 48
 
 
 def _soft_dice(chances: Tensor, regions: Tensor) -> Tensor:
@@ -48,17 +24,12 @@ def _soft_dice(chances: Tensor, regions: Tensor) -> Tensor:
 
 
 def train(run: Run) -> None:
-    slices = labelled_slices(run.data)
-    held_out = held_out_people({labelled.person for labelled in slices}, run.hold_out)
-    examples = [_Example.read(labelled) for labelled in slices if labelled.person not in held_out]
-    checks = [_Example.read(labelled) for labelled in slices if labelled.person in held_out]
+    slices, held_out = stored_slices(run)
     network = RegionNetwork()
 
     def draw() -> tuple[Tensor, Tensor]:
-        drawn = [
-            examples[index].at(augment.random_positions(mirror=True))
-            for index in torch.randint(len(examples), [_BATCH])
-        ]
+        chosen = [slices[number] for number in torch.randint(len(slices), [_BATCH])]
+        drawn = [one.on_canvas([0], augment.random_positions(mirror=True)) for one in chosen]
         hu, regions = map(torch.cat, zip(*drawn, strict=True))
         return augment.other_scanner(hu, regions), regions
 
@@ -66,9 +37,12 @@ def train(run: Run) -> None:
         logs = network(tone).contiguous().log_softmax(dim=1)
         return {"entropy": functional.nll_loss(logs, regions[:, 0]), "dice": 1 - _soft_dice(logs.exp(), regions).mean()}
 
-    def validate(averaged: RegionNetwork) -> dict[str, float]:
-        hu, regions = map(torch.cat, zip(*(check.at(positions(torch.eye(3))) for check in checks), strict=True))
-        dice = _soft_dice((averaged(to_tone(hu).to(run.device)).cpu() * 100).softmax(dim=1), regions)
-        return {f"held-out {region.name.lower()}": float(dice[region]) for region in Region if region}
+    def review(averaged: RegionNetwork) -> Review:
+        drawn = [one.on_canvas([0], positions(torch.eye(3))) for one in held_out[:_MOST_CHECKED] or slices[:4]]
+        hu, regions = map(torch.cat, zip(*drawn, strict=True))
+        found = averaged(to_tone(hu).to(run.device)).argmax(dim=1, keepdim=True).cpu()
+        dice = _soft_dice(torch.zeros(len(hu), len(Region), *hu.shape[2:]).scatter_(1, found, 1), regions)
+        figures = {region.name.lower(): float(dice[region]) for region in Region if region and held_out}
+        return Review(figures, [to_tone(hu), *(2 * labels / max(Region) - 1 for labels in (found, regions))])
 
-    fit("regions", network, draw, losses, run, SCHEDULE, validate=validate)
+    fit("regions", network, draw, losses, review, run, SCHEDULE)

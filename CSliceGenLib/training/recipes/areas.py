@@ -1,0 +1,152 @@
+"""The area model, by ridge regression. Its intervals come from people whom each fold's fit has not seen."""
+
+import copy
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from CSliceGenLib.choices import DEFAULT_TARGET, TARGETS, VERTEBRAE
+from CSliceGenLib.composition.labels import Tissue
+from CSliceGenLib.composition.measures import MAIN_MEASURES, MEASURES, TISSUES_TO_MEASURES
+from CSliceGenLib.errors import RefusedError
+from CSliceGenLib.generation.areas import DISTANCE_NODES, SOURCE_NODES, AreaModel, Floats, hats
+from CSliceGenLib.generation.description import TRAITS
+from CSliceGenLib.networks.weights import load_weights, save_weights
+from CSliceGenLib.training import processes
+from CSliceGenLib.training.pairs import is_source
+from CSliceGenLib.training.run import Run
+from CSliceGenLib.training.slice_store import StoredScan, stored_scans
+
+_FOLDS = 7
+_FEWEST_PEOPLE = 3
+_MOST_SLICES = 20_000
+_STEEPNESS_PENALTY, _BENDING_PENALTY = 2.0, 8.0
+_LEVEL_ERRORS = (0.3, 0.05)  # the spread of an estimated level, then of a given one
+_STARTING_MODEL_WORTH_PEOPLE = 20
+
+
+class _Slices(NamedTuple):
+    people: NDArray[np.str_]
+    weights: Floats
+    """They add up to one a scan, however thin its slices are."""
+    levels: Floats
+    traits: Floats
+    body_cm2: Floats
+    wanted: Floats
+    """By target and tissue, the area there over the body's area here; NaN if the scan does not reach it."""
+
+    def where(self, chosen: NDArray[np.bool_]) -> "_Slices":
+        return _Slices._make(column[chosen] for column in self)
+
+
+def _slices(scan: StoredScan, most: int) -> _Slices:
+    order, areas = np.argsort(scan.levels), scan["tissue_cm2"]
+    levels, goals = scan.levels[order], np.arange(len(TARGETS))
+    at_goals = np.column_stack([np.interp(goals, levels, tissue) for tissue in areas[order].T])
+    at_goals[(goals < levels[0] - 0.15) | (goals > levels[-1] + 0.15)] = np.nan
+    kept = np.flatnonzero(is_source(scan.levels))
+    kept = kept[:: 1 + len(kept) // most]
+    body_cm2, count = scan["body_cm2"][kept], len(kept)
+    wanted = at_goals / body_cm2[:, None, None]
+    return _Slices(
+        np.full(count, scan.person),
+        np.full(count, 1 / count),
+        scan.levels[kept],
+        scan["traits"][kept],
+        body_cm2,
+        wanted,
+    )
+
+
+def _misjudged(levels: Floats, spread: float, seed: int) -> Floats:
+    return levels + spread * np.random.default_rng(seed).normal(size=len(levels))
+
+
+def _fitted(slices: _Slices, start: AreaModel | None) -> AreaModel:
+    """With a starting model, the penalties pull towards it instead of towards no change."""
+    model = copy.deepcopy(start) if start else AreaModel()
+    if not start:
+        nearness, mean = hats(slices.levels, SOURCE_NODES), slices.traits.mean(axis=0)
+        usual = mean + np.linalg.lstsq(nearness, slices.traits - mean, rcond=None)[0]
+        model.usual[:] = torch.from_numpy(usual)
+        model.spread[:] = torch.from_numpy((slices.traits - nearness @ usual).std(axis=0) + 1e-3)
+    steepness, bending = (np.diff(np.eye(len(SOURCE_NODES)), order, axis=0) for order in (1, 2))
+    penalty = np.kron(
+        _STEEPNESS_PENALTY * steepness.T @ steepness + _BENDING_PENALTY * bending.T @ bending, np.eye(1 + TRAITS)
+    )
+    for goal in range(len(TARGETS)):
+        known = slices.where(np.isfinite(slices.wanted[:, goal, 0]))
+        if not len(known.levels):
+            continue
+        terms = model.terms(known.traits, _misjudged(known.levels, 0.2, 0))
+        change = np.sqrt(known.wanted[:, goal]) - known.traits[:, : len(Tissue)] - terms @ model.slopes[goal].numpy()
+        free = np.repeat(goal != SOURCE_NODES, 1 + TRAITS)  # a slice at the target stays as it is
+        terms, weights = terms[:, free], known.weights
+        for _ in range(2):  # the second fit discounts slices that the first could not explain
+            weighted = terms.T * weights
+            slopes = np.linalg.solve(weighted @ terms + penalty[np.ix_(free, free)], weighted @ change)
+            left = change - terms @ slopes
+            weights = known.weights * 0.7 / np.sqrt(((left / (left.std(axis=0) + 1e-9)) ** 2).mean(axis=1)).clip(0.7)
+        model.slopes[goal, free] += torch.from_numpy(slopes).float()
+    return model
+
+
+def _ninetieth(values: Floats, weights: Floats) -> float:
+    order = np.argsort(values)
+    return float(np.interp(0.9 * weights.sum(), weights[order].cumsum(), values[order]))
+
+
+def _report(slices: _Slices, forecast: Floats, goal: int) -> None:
+    true, own = slices.wanted[:, goal] @ TISSUES_TO_MEASURES, slices.traits[:, : len(Tissue)] ** 2 @ TISSUES_TO_MEASURES
+    distance, at_centre = abs(slices.levels - goal), abs(slices.levels - slices.levels.round().clip(0, 5)) < 0.25
+    for name, chosen in (
+        ("other vertebrae", at_centre & (distance > 0.75)),
+        ("1 to 2 cm", abs(distance - 0.45) < 0.15),
+    ):
+        weights = chosen * slices.weights * slices.body_cm2
+        ratios = dict(zip(MEASURES, weights @ abs(forecast - true) / (weights @ abs(own - true) + 1e-9), strict=True))
+        figures = ", ".join(f"{measure} {ratios[measure]:.2f}" for measure in MAIN_MEASURES)
+        tqdm.write(f"areas at {TARGETS[goal]} from {name}, cross-validated error over the copy's: {figures}")
+
+
+def train(run: Run) -> None:
+    scans = [scan for scan in stored_scans(run).training if not scan.is_beyond]
+    if processes.rank():
+        return
+    each = [_slices(scan, max(4, _MOST_SLICES // len(scans))) for scan in scans]
+    slices = _Slices(*map(np.concatenate, zip(*each, strict=True)))
+    people, numbers = np.unique(slices.people, return_inverse=True)
+    if len(people) < _FEWEST_PEOPLE:
+        raise RefusedError(
+            f"the area model needs scans of at least {_FEWEST_PEOPLE} people, to calibrate its intervals"
+        )
+    start = load_weights(AreaModel(), run.start_from, "areas") if run.start_from else None
+    folds = np.random.default_rng(run.seed).permutation(len(people))[numbers] % _FOLDS
+    blind = {fold: _fitted(slices.where(folds != fold), start) for fold in set(folds)}
+    model = _fitted(slices, start)
+    trust = len(people) / (len(people) + _STARTING_MODEL_WORTH_PEOPLE) if start else 1.0
+
+    for goal in range(len(TARGETS)):
+        reaches = np.isfinite(slices.wanted[:, goal, 0])
+        known = slices.where(reaches)
+        if not reaches.any():
+            if start:
+                continue
+            raise RefusedError(f"no scan reaches {TARGETS[goal]}: fine-tune with --start-from instead")
+        for given, spread in enumerate(_LEVEL_ERRORS):
+            sources, forecast = _misjudged(known.levels, spread, 1), np.zeros((len(known.levels), len(MEASURES)))
+            for fold, unseeing in blind.items():
+                own = folds[reaches] == fold
+                forecast[own] = unseeing.shares(known.traits[own], sources[own], goal) @ TISSUES_TO_MEASURES
+            misses = abs(np.sqrt(forecast) - np.sqrt(known.wanted[:, goal] @ TISSUES_TO_MEASURES))
+            nearness = hats(abs(sources - goal), DISTANCE_NODES).T * known.weights
+            widths = np.maximum.accumulate(
+                [[_ninetieth(column, weights) for column in misses.T] for weights in nearness]
+            )
+            model.misses[given, goal].lerp_(torch.from_numpy(widths).float(), trust)
+            if goal == VERTEBRAE[DEFAULT_TARGET] and not given:
+                _report(known, forecast, goal)
+    save_weights(model, run.models, "areas")

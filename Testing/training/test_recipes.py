@@ -1,0 +1,174 @@
+import json
+import shutil
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from CSliceGenLib import Analyser, RefusedError, read_scan
+from CSliceGenLib.cli.main import main
+from CSliceGenLib.export.labels import write_labels
+from CSliceGenLib.networks.canvas import positions, sample
+from CSliceGenLib.resources import MODELS, SAMPLE
+from CSliceGenLib.training import augment
+from CSliceGenLib.training.recipes.level import self_supervised_losses
+from CSliceGenLib.training.recipes.paper import critic_loss, divergence
+from Testing.making import corrected
+
+
+@pytest.fixture(scope="module")
+def prepared(volumes, tmp_path_factory):
+    """A model folder whose scans are already outlined."""
+    folder = tmp_path_factory.mktemp("prepared")
+    assert main(["train", "areas", str(volumes), "-o", str(folder), "--start-from", "bundled"]) == 0
+    return folder
+
+
+@pytest.fixture
+def train(volumes, prepared, tmp_path):
+    def run(recipe, *options, into="models", just_arguments=False):
+        shutil.copytree(prepared / "work", tmp_path / into / "work", dirs_exist_ok=True)
+        arguments = ["train", recipe, str(volumes), "-o", str(tmp_path / into), "--device", "cpu", *map(str, options)]
+        return arguments if just_arguments else main(arguments)
+
+    return run
+
+
+def weights(folder, name):
+    return torch.cat([value.flatten().float() for value in load_file(folder / f"{name}.safetensors").values()])
+
+
+def test_fine_tuning_on_unlabelled_volumes_is_killed_resumes_and_runs(train, tmp_path, capsys):
+    options = ("--start-from", "bundled", "--steps", 8, "--checkpoint-every", 2)
+    checkpoint = tmp_path / "killed" / "work" / "layout.checkpoint"
+    arguments = train("layout", *options, into="killed", just_arguments=True)
+    with subprocess.Popen([sys.executable, "-m", "CSliceGenLib", *arguments]) as process:
+        while not checkpoint.exists():
+            assert process.poll() is None
+            time.sleep(0.01)
+        process.kill()
+    assert 2 <= torch.load(checkpoint, weights_only=True)["step"] < 8
+    assert train("layout", *options, into="killed") == train("layout", *options, into="whole") == 0
+
+    printed = capsys.readouterr().out
+    assert "resuming after step" in printed
+    assert "damaged.nii.gz is skipped: the file is damaged" in printed
+    assert torch.equal(weights(tmp_path / "killed", "layout"), weights(tmp_path / "whole", "layout"))
+    assert not torch.equal(weights(tmp_path / "killed", "layout"), weights(MODELS, "layout"))
+    curves = EventAccumulator(str(tmp_path / "whole" / "work" / "curves" / "layout")).Reload()
+    assert [event.step for event in curves.Scalars("layout/tone")] == [2, 4, 6, 8]
+    assert curves.Tags()["images"] == ["layout"]
+    assert main(["run", str(SAMPLE), "--models", str(tmp_path / "killed"), "-o", str(tmp_path / "out")]) == 0
+    assert train("layout", *options, "--seed", 1, into="killed") == 1
+    assert "'seed': 0" in capsys.readouterr().err
+
+
+def test_two_processes_train_one_model_from_batches_of_their_own(train, tmp_path):
+    options = ("--start-from", "bundled", "--steps", 2)
+    launch = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--standalone",
+        "--nproc-per-node",
+        "2",
+        "-m",
+        "CSliceGenLib",
+    ]
+    arguments = train("painter", *options, into="two", just_arguments=True)
+    printed = subprocess.check_output([*launch, *arguments], text=True)
+    assert printed.count("painter step 2") == 1
+    moved = (weights(tmp_path / "two", "painter") - weights(MODELS, "painter")).abs()
+    assert moved.max() > 0
+    assert moved.median() < 1e-3
+
+
+def test_the_painter_trains_with_the_compressed_loss(train, tmp_path, capsys):
+    assert train("painter", "--start-from", "bundled", "--steps", 1, "--perceptual", 0.1, "--hold-out", 1) == 0
+    assert "perceptual" in capsys.readouterr().out
+    assert list((tmp_path / "models" / "work" / "features").iterdir())
+
+
+@pytest.mark.parametrize("options", [("--beta", 0, "--selector", "registration"), ("--beta", 0.01)])
+def test_a_checkpoint_of_the_papers_recipe_has_one_target_and_no_intervals(train, tmp_path, capsys, options):
+    assert train("paper", "--steps", 2, "--target", "L2", *options) == 0
+    assert ("critic" in capsys.readouterr().out) == (options[1] > 0)
+    command = ["run", str(SAMPLE), "--models", str(tmp_path / "models"), "-o", str(tmp_path), "--report"]
+    assert main([*command, "--target", "L2"]) == 0
+    assert json.loads((tmp_path / "explicit_VR-UN" / "result.json").read_text())["generated"]["interval90_cm2"] is None
+    assert main(command) == 1
+    assert "trained for L2 alone" in capsys.readouterr().err
+    assert train("layout") == 1
+    assert "other kind of generator" in capsys.readouterr().err
+
+
+def test_self_supervised_regression_lands_on_the_vertebral_scale(train, tmp_path, result):
+    assert train("level", "--self-supervised", "--start-from", "bundled", "--steps", 2) == 0
+    analyser = Analyser("cpu", tmp_path / "models")
+    assert not analyser.models.level.phase.weight.any()
+    assert analyser.survey(read_scan(SAMPLE)).levels[0] == pytest.approx(result.level, abs=0.8)
+
+
+def test_self_supervision_wants_scores_that_follow_distance_from_any_zero():
+    z_mm, upright = torch.tensor([0.0, -33, -66, -132]), torch.ones(4)
+    right, shifted, backwards, squeezed = (
+        self_supervised_losses(scores, z_mm, upright)
+        for scores in (-z_mm / 33.26, 7 - z_mm / 33.26, z_mm / 33, -z_mm / 99)
+    )
+    assert right["distance"] < 1e-6
+    assert shifted["order"] == pytest.approx(right["order"], abs=1e-6)
+    assert backwards["order"] > 100 * right["order"]
+    assert squeezed["distance"] > 0.5
+
+
+def test_corrections_become_labels_that_the_region_network_fine_tunes_on(result, tmp_path):
+    edited = result.with_slice("acquired", corrected(result.acquired))
+    assert write_labels([("007", edited), ("007", edited), ("8", result)], tmp_path / "labels") == 2
+    assert len(list((tmp_path / "labels" / "slices").iterdir())) == 2
+    assert (
+        main(
+            [
+                "train",
+                "regions",
+                str(tmp_path / "labels"),
+                "-o",
+                str(tmp_path / "m"),
+                "--start-from",
+                "bundled",
+                "--steps",
+                "2",
+            ]
+        )
+        == 0
+    )
+    (store,) = (tmp_path / "m" / "work" / "slices").iterdir()
+    assert np.array_equal(np.load(store / "regions.npy")[0], edited.acquired.regions)
+    with pytest.raises(RefusedError, match="no acquired slice has been corrected"):
+        write_labels([("8", result.with_slice("generated", corrected(result.generated)))], tmp_path / "none")
+
+
+def test_fine_tuned_areas_stay_near_the_model_that_they_start_from(prepared, result):
+    tuned = Analyser("cpu", prepared).analyse(read_scan(SAMPLE))
+    assert tuned.model_version != result.model_version
+    assert tuned.generated.tissue_cm2 == pytest.approx(result.generated.tissue_cm2, rel=0.15, abs=3)
+
+
+def test_the_papers_divergence_and_critic_loss_have_their_textbook_values():
+    mean, log_variance = torch.randn(2, 3, 5)
+    normal = torch.distributions.Normal
+    expected = torch.distributions.kl_divergence(normal(mean, (log_variance / 2).exp()), normal(0, 1)).sum(dim=1)
+    torch.testing.assert_close(divergence(mean, log_variance), expected)
+    real, fake = torch.ones(2, 1, 2, 2), torch.zeros(2, 1, 2, 2)
+    assert critic_loss(lambda images: images.sum(dim=(1, 2, 3)), real, fake) == pytest.approx(0 - 4 + 10 * (2 - 1) ** 2)
+
+
+def test_augmentation_is_undone():
+    torch.manual_seed(0)
+    image, pose = augment.smooth_noise(1, 1, (5, 6)), augment.random_positions(mirror=False)
+    back = augment.undone(sample(image, pose), pose, positions(torch.eye(3)))
+    assert (back - image)[..., 30:-30, 30:-30].abs().max() < 0.05 < (sample(image, pose) - image).abs().mean()
