@@ -1,0 +1,1 @@
+"""How good the models are, on scans that hold both source and target."""

@@ -1,0 +1,92 @@
+"""Times each feature through Python and the command, beside the paper's pipeline: speed.py [BASELINE_SCRIPT]."""
+
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+import torch
+from scipy import ndimage
+from skfuzzy.cluster import cmeans
+
+from CSliceGenLib import Analyser, read_scan, scan_from_array, write_result
+from CSliceGenLib.composition.tissues import tissue_ranges
+from CSliceGenLib.resources import SAMPLE
+from CSliceGenLib.scan.slices import Scan
+
+_FURTHER_SLICES = 20
+
+
+def median_ms(work: Callable[[], object], runs: int = 9) -> float:
+    work()
+    times = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        work()
+        times.append(1000 * (time.perf_counter() - start))
+    return statistics.median(times)
+
+
+def python(*arguments: object) -> None:
+    subprocess.run([sys.executable, *map(str, arguments)], check=True, stdout=subprocess.DEVNULL)
+
+
+def resampled(side: int) -> Scan:
+    axial = read_scan(SAMPLE).slice(0)
+    return scan_from_array(
+        ndimage.zoom(axial.hu, side / 512, order=1)[None], axial.index_to_lps_mm @ np.diag([512 / side] * 2 + [1, 1])
+    )
+
+
+def timings(analyser: Analyser, folder: Path) -> dict[str, float]:
+    scan = resampled(512)
+    result, command = analyser.analyse(scan), ("-m", "CSliceGenLib")
+    acquired = result.acquired
+    volume = scan_from_array(np.broadcast_to(acquired.axial.hu, (500, 512, 512)), acquired.axial.index_to_lps_mm)
+    soft = acquired.axial.hu[(acquired.regions > 0) & (abs(acquired.axial.hu + 20) <= 170)][None]
+    files = [folder / f"{number}.nii.gz" for number in range(1 + _FURTHER_SLICES)]
+    for path in files:
+        sitk.WriteImage(sitk.ReadImage(SAMPLE), path)
+    one, many = (
+        median_ms(partial(python, *command, "run", *some, "-o", folder / "out"), 2) for some in (files[:1], files)
+    )
+    torch_import = median_ms(partial(python, "-c", "import torch"), 3)
+    return {
+        **{
+            f"slice of {side} x {side}, warm": median_ms(partial(analyser.analyse, resampled(side)))
+            for side in (256, 512, 1024)
+        },
+        "its level alone": median_ms(partial(analyser.survey, scan)),
+        "writing its folder": median_ms(partial(write_result, result, folder / "result")),
+        "`run`, each further slice": (many - one) / _FURTHER_SLICES,
+        "`run`, first result, beyond importing torch": one - torch_import,
+        "`--help`, beyond starting Python": median_ms(partial(python, *command, "--help"))
+        - median_ms(partial(python, "-c", "")),
+        "L3 in 500 slices in memory": median_ms(partial(analyser.locate, volume), 3),
+        "fuzzy c-means": median_ms(partial(tissue_ranges, "fuzzy", acquired.axial, acquired.regions)),
+        "scikit-fuzzy on all the same pixels": median_ms(partial(cmeans, soft, 2, 2, 1e-4, 100, seed=0), 3),
+    }
+
+
+def main(baseline: str = "") -> None:
+    analyser = Analyser()
+    print(f"Device {analyser.device}, {torch.get_num_threads()} threads, torch {torch.__version__}")
+    with tempfile.TemporaryDirectory() as folder:
+        figures = timings(analyser, Path(folder))
+    if baseline:
+        figures["the paper's pipeline, one slice"] = json.loads(subprocess.check_output([sys.executable, baseline]))[
+            "slice"
+        ]
+    for work, milliseconds in figures.items():
+        print(f"{milliseconds:8.0f} ms  {work}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
