@@ -1,0 +1,140 @@
+"""A cohort's output folder: its plan, and a result for each visit that is made once and then kept."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from CSliceGenLib import __version__
+from CSliceGenLib.choices import DEFAULT_CUTOFF, DEFAULT_TARGET
+from CSliceGenLib.errors import RefusedError
+from CSliceGenLib.export import folder as results
+from CSliceGenLib.files import recover, staged
+from CSliceGenLib.progress import Progress, silent
+from CSliceGenLib.scan.slices import Scan
+from CSliceGenLib.study.listing import list_visits
+from CSliceGenLib.study.visit import Visit
+
+if TYPE_CHECKING:
+    from CSliceGenLib.analysis import Analyser
+
+FORMAT_VERSION = 1
+PLAN = "cohort.json"
+OUTDATED = {name: f"before-corrections.{name}" for name in ("cohort.csv", "cohort.xlsx", "spaghetti.png")}
+"""What the outputs are called from when a reader changes a result until they are written again."""
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    folder: Path
+    visits: list[Visit]
+    target: str = DEFAULT_TARGET
+    tissues: str = "hu"
+    refusals: dict[str, str] | None = field(default=None)
+    """Reasons by visit name, once every visit has been tried. The results then stand as they are."""
+
+    @classmethod
+    def plan(
+        cls,
+        listing: Path,
+        folder: Path,
+        target: str = DEFAULT_TARGET,
+        tissues: str = "hu",
+        cutoff: str = DEFAULT_CUTOFF,
+        progress: Progress = silent,
+    ) -> "Cohort":
+        """`listing` is a table of subject, date and path, or a folder of scans."""
+        if listing.resolve() in [(folder / f"cohort{end}").resolve() for end in (".csv", ".xlsx")] + [folder.resolve()]:
+            raise RefusedError("the output would replace it: choose another output folder")
+        cohort = cls(folder, list_visits(listing, cutoff, folder, progress), target, tissues)
+        cohort.save()
+        return cohort
+
+    @classmethod
+    def open(cls, folder: Path) -> "Cohort":
+        try:
+            plan = json.loads((folder / PLAN).read_bytes())
+            if plan["format_version"] > FORMAT_VERSION:
+                raise RefusedError("the cohort was saved by a newer CSliceGen: update this one to open it")
+            visits = [Visit.from_plain(visit) for visit in plan["visits"]]
+            return cls(folder, visits, plan["target"], plan["tissues"], plan["refusals"])
+        except (OSError, json.JSONDecodeError, KeyError, TypeError) as error:
+            raise RefusedError(f"{folder} has no readable {PLAN}") from error
+
+    def save(self) -> None:
+        settings = {"target": self.target, "tissues": self.tissues, "refusals": self.refusals}
+        plan = {"format_version": FORMAT_VERSION, **settings, "visits": [visit.plain() for visit in self.visits]}
+        with staged(self.folder / PLAN) as draft, draft.open("w", encoding="utf-8") as file:
+            json.dump(plan, file)
+
+    def result_folder(self, visit: Visit) -> Path:
+        return self.folder / "scans" / visit.name
+
+    def clear_up(self, visits: list[Visit]) -> None:
+        """After a kill. Other visits' drafts may belong to shards that are still running."""
+        recover(self.folder / "scans", {visit.name for visit in visits})
+
+    def prepare(
+        self, visit: Visit, analyser: "Analyser", progress: Progress = silent, report: bool = False, dicom: bool = False
+    ) -> None:
+        """Sees that the visit has a result from its present input, settings and weights.
+
+        Raises `RefusedError` for a bad scan, and `OSError` only when the result cannot be written.
+        """
+        if self.refusals is not None:
+            if visit.name in self.refusals:
+                raise RefusedError(self.refusals[visit.name])
+            return
+        folder, origin = self.result_folder(visit), self._origin(visit, analyser)
+        stored = results.stored_summary(folder)
+        is_whole = all((folder / name).exists() for name in stored.get("sha256", ()))
+        if stored.get("origin") == origin and is_whole:
+            self._update(visit, stored, report, dicom)
+            return
+        if work := results.work_in(folder):
+            raise RefusedError(
+                f"{work}, but its input, settings or weights have changed since: move that folder away to redo the scan"
+            )
+        scan = _read(visit, progress)
+        options = {"slice": visit.slice, "level": visit.level, "person": visit.person, "progress": progress}
+        result = analyser.analyse(scan, target=self.target, tissues=self.tissues, **options)  # type: ignore[arg-type]
+        source = scan if dicom and scan.dicom_frames else None
+        results.write_result(replace(result, origin=origin), folder, report=report, dicom=source)
+
+    def _update(self, visit: Visit, stored: dict, report: bool, dicom: bool) -> None:
+        """Brings a result that is kept into line with the person's details and the files asked for."""
+        folder = self.result_folder(visit)
+        if any(name in stored["sha256"] for name in results.changed_files(folder)):
+            return  # edited in another program: those files are left exactly as they are
+        scan = _read(visit, silent) if dicom and not (folder / results.DICOM).exists() else None
+        lacks = (report and not (folder / results.REPORT).exists()) or (scan and scan.dicom_frames)
+        person = visit.person if visit.person.height_m or visit.person.sex else None
+        if lacks or (person and stored["person"] != vars(person)):
+            result = results.read_result(folder)
+            scan = _read(visit, silent) if dicom else None
+            source = scan if scan and scan.dicom_frames else None
+            results.update_result(replace(result, person=person or result.person), folder, report=report, dicom=source)
+
+    def _origin(self, visit: Visit, analyser: "Analyser") -> str:
+        if not visit.listed_as:
+            raise RefusedError("the row gives no path")
+        if not visit.source.path.exists():
+            raise RefusedError("there is no such file or folder")
+        settings = (__version__, analyser.models.version, self.target, self.tissues, visit.level)
+        digest = hashlib.sha256(repr(settings).encode())
+        try:
+            for path in visit.source.all_files:
+                if self.folder.resolve() not in path.parents:
+                    with path.open("rb") as file:
+                        digest.update(hashlib.file_digest(file, "sha256").digest())
+        except OSError as error:
+            raise RefusedError(f"it cannot be read: {error.strerror}") from error
+        return digest.hexdigest()
+
+
+def _read(visit: Visit, progress: Progress) -> Scan:
+    try:
+        return visit.source.read(progress)
+    except OSError as error:
+        raise RefusedError(f"it cannot be read: {error.strerror}") from error

@@ -1,0 +1,112 @@
+"""A person's visits side by side: what changed, by more than the estimates' margins or not, and under what protocol."""
+
+import math
+from collections.abc import Iterator, Sequence
+from datetime import date
+from itertools import pairwise
+from typing import NamedTuple
+
+from CSliceGenLib.composition.measures import MAIN_MEASURES
+from CSliceGenLib.export.summary import Summary
+from CSliceGenLib.levels.scale import level_name
+from CSliceGenLib.scan.slices import Protocol
+
+_PROTOCOL_NAMES = {
+    "contrast": "contrast",
+    "kvp": "tube voltage (kV)",
+    "thickness_mm": "slice thickness (mm)",
+    "kernel": "kernel",
+    "scanner": "scanner",
+}
+
+
+class Value(NamedTuple):
+    as_scanned: float
+    at_target: float
+    interval: tuple[float, float] | None
+
+
+class Point(NamedTuple):
+    """One visit's result, in as little as plots and tables need."""
+
+    day: date | None
+    level: float
+    is_synthetic: bool
+    values: dict[str, Value]
+    protocol: Protocol
+
+    @classmethod
+    def of(cls, day: date | None, summary: Summary) -> "Point":
+        synthetic = summary["reported"]["source"] == "generated"
+        intervals = summary["generated"]["interval90_cm2"] if synthetic else None
+        acquired, reported = (summary[key]["areas_cm2"] for key in ("acquired", "reported"))
+        values = {name: Value(acquired[name], reported[name], intervals and intervals[name]) for name in MAIN_MEASURES}
+        return cls(day, summary["level"], synthetic, values, Protocol(**summary["protocol"]))
+
+
+def in_order(points: Sequence[Point]) -> list[Point]:
+    return sorted(points, key=lambda point: point.day or date.max)
+
+
+def timeline(points: Sequence[Point], *, dated: bool) -> list[float]:
+    """Years since the first visit, or else the visit's number."""
+    days = [point.day for point in points if point.day]
+    return [(day - days[0]).days / 365.25 for day in days] if dated else [1.0 + count for count in range(len(points))]
+
+
+def line(points: Sequence[Point], measure: str, *, harmonised: bool, dated: bool) -> list[tuple[float, float]]:
+    """Time and area, for plots."""
+    values = (point.values[measure] for point in points)
+    areas = (value.at_target if harmonised else value.as_scanned for value in values)
+    return list(zip(timeline(points, dated=dated), areas, strict=True))
+
+
+def axis_title(*, dated: bool) -> str:
+    return "Years since the first visit" if dated else "Visit"
+
+
+def change_text(before: Point, after: Point, measure: str) -> str:
+    """The two estimates' errors are taken as independent. One person's are alike, so the margin errs wide."""
+    change = after.values[measure].at_target - before.values[measure].at_target
+    intervals = [point.values[measure].interval for point in (before, after) if point.is_synthetic]
+    if not intervals or not all(intervals):
+        return f"{change:+.1f}"
+    margin = math.hypot(*((interval[1] - interval[0]) / 2 for interval in intervals if interval))
+    return f"{change:+.1f}, {'beyond' if abs(change) > margin else 'within'} the margin of {margin:.0f}"
+
+
+def visit_rows(points: Sequence[Point], measure: str, target: str) -> list[dict[str, str]]:
+    rows = []
+    for number, point in enumerate(points):
+        value = point.values[measure]
+        interval = " ({:.0f} to {:.0f})".format(*value.interval) if value.interval else ""
+        rows.append(
+            {
+                "Visit": str(point.day or number + 1),
+                "Level": level_name(point.level),
+                "As scanned": f"{value.as_scanned:.1f}",
+                f"At {target}": f"{value.at_target:.1f}{interval}",
+                "Source": "synthetic" if point.is_synthetic else "acquired",
+                "Change": change_text(points[number - 1], point, measure) if number else "",
+            }
+        )
+    return rows
+
+
+def protocol_notes(points: Sequence[Point]) -> Iterator[str]:
+    """Only what both headers state is compared."""
+
+    def text(value: object) -> str:
+        return {True: "yes", False: "no"}[value] if isinstance(value, bool) else f"{value}".removesuffix(".0")
+
+    for number, (before, after) in enumerate(pairwise(points), 2):
+        pairs = {
+            name: (getattr(before.protocol, key), getattr(after.protocol, key)) for key, name in _PROTOCOL_NAMES.items()
+        }
+        differences = [
+            f"{name} {text(old)} to {text(new)}"
+            for name, (old, new) in pairs.items()
+            if old != new and old not in (None, "") and new not in (None, "")
+        ]
+        if differences:
+            yield f"The protocol changed at visit {after.day or number}: {'; '.join(differences)}."

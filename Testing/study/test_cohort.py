@@ -1,0 +1,191 @@
+import csv
+import errno
+import json
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from datetime import date
+
+import openpyxl
+import pytest
+import SimpleITK as sitk
+
+from CSliceGenLib import read_result
+from CSliceGenLib.cli.main import main
+from CSliceGenLib.export.summary import summary
+from CSliceGenLib.files import recover
+from CSliceGenLib.scan.slices import Protocol
+from CSliceGenLib.study.follow import Point, protocol_notes, visit_rows
+from CSliceGenLib.study.worklist import Worklist
+from Testing.making import corrected, small_sample
+
+TABLE = """subject,date,path,level,height,sex
+007,2020-01-01,a/slice.nii,,170,f
+007,2022-01-01,b/slice.nii,2,170,f
+=1+1<script>,2020-01-01,a/slice.nii,,,
+8,2020-01-01,missing.nii,,,
+"""
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("study")
+    for name, scale in (("a", 1), ("b", 1.05)):
+        (folder / name).mkdir()
+        sitk.WriteImage(small_sample(scale), folder / name / "slice.nii")
+    (folder / "table.csv").write_text(TABLE)
+    assert run(folder, "--report") == 1
+    return folder
+
+
+@pytest.fixture
+def study(finished, tmp_path):
+    return shutil.copytree(finished, tmp_path / "moved")
+
+
+def run(folder, *options, into="out"):
+    return main(["cohort", str(folder / "table.csv"), "-o", str(folder / into), *options])
+
+
+def rows(folder, into="out"):
+    with (folder / into / "cohort.csv").open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def times(folder):
+    return {path.parent.name[:8]: path.stat().st_mtime_ns for path in folder.glob("out/scans/*/result.json")}
+
+
+def test_each_scan_is_a_row_that_says_where_its_values_come_from(finished):
+    first, second, _, missing = rows(finished)
+    stored = json.loads((finished / "out" / first["folder"] / "result.json").read_text())
+    assert (first["subject"], first["status"], first["reported_source"]) == ("007", "done", "generated")
+    assert (
+        float(first["reported_muscle_cm2"])
+        == float(first["generated_muscle_cm2"])
+        == stored["reported"]["areas_cm2"]["muscle"]
+    )
+    assert float(first["reported_muscle_index_cm2_m2"]) == pytest.approx(
+        float(first["reported_muscle_cm2"]) / 1.7**2, abs=0.01
+    )
+    assert (first["reported_muscle_hu"], first["reported_muscle_class"]) == ("", "")
+    assert float(second["acquired_muscle_cm2"]) == pytest.approx(
+        1.05**2 * float(first["acquired_muscle_cm2"]), rel=0.02
+    )
+    assert (missing["status"], missing["reason"], missing["reported_muscle_cm2"]) == (
+        "refused",
+        "there is no such file or folder",
+        "",
+    )
+    assert (finished / "out" / "spaghetti.png").exists()
+
+
+def test_ids_stay_text(finished):
+    assert rows(finished)[2]["subject"] == "'=1+1<script>"
+    cells = openpyxl.load_workbook(finished / "out" / "cohort.xlsx").active["A"]
+    assert [(cell.value, cell.data_type) for cell in cells[2:4]] == [("007", "s"), ("=1+1<script>", "s")]
+    pages = [path.read_text("utf-8") for path in (finished / "out").rglob("*.html")]
+    assert len(pages) == 5
+    assert not any("<script" in page or "http" + "s:" in page for page in pages)
+    assert any("=1+1&lt;script&gt;" in page for page in pages)
+
+
+def test_a_rerun_redoes_only_what_has_changed(study):
+    before = times(study)
+    run(study)
+    assert times(study) == before
+    sitk.WriteImage(small_sample(0.95), study / "b" / "slice.nii")
+    run(study)
+    assert [name for name, when in times(study).items() if when != before[name]] == ["007_2022"]
+    run(study, "--target", "L2")
+    assert [(row["target"], row["reported_source"]) for row in rows(study)[:2]] == [
+        ("L2", "generated"),
+        ("L2", "acquired"),
+    ]
+
+
+def test_corrections_reach_the_table_and_are_never_overwritten(study):
+    worklist = Worklist(study / "out")
+    result = read_result(worklist.folder(0))
+    edited = replace(result.with_slice("generated", corrected(result.generated)), review="accepted")
+    worklist.save(0, edited)
+    assert not (study / "out" / "cohort.csv").exists()
+    run(study)
+    row = rows(study)[0]
+    assert (row["edited"], row["review"]) == ("generated reported", "accepted")
+    assert float(row["reported_retroperitoneal_fat_cm2"]) == round(edited.generated.areas_cm2["retroperitoneal_fat"], 2)
+    run(study, "--tissues", "fuzzy")
+    assert "corrected or reviewed, but its input, settings or weights have changed" in rows(study)[0]["reason"]
+    assert summary(read_result(worklist.folder(0))) == summary(edited)
+    assert main(["labels", str(study / "out"), "-o", str(study / "labels")]) == 1
+
+
+def test_a_worklist_reopens_where_it_stopped_and_keeps_a_replaced_correction(study):
+    worklist = Worklist(study / "out")
+    worklist.remember(2)
+    result = read_result(worklist.folder(2))
+    _, kept = worklist.replace(2, result.with_slice("generated", corrected(result.generated)), result)
+    worklist.save(2, replace(result, warnings=("Cut off.",)))
+    assert read_result(kept).generated.is_edited
+    reopened = Worklist(study / "out")
+    reopened.sort(doubtful_first=True)
+    assert (reopened.place, reopened.order) == (2, [2, 0, 1, 3])
+    assert [reopened.status(number) for number in reopened.order] == ["warning", "", "", "refused"]
+
+
+def test_shards_merge_to_the_same_table(study):
+    for shard in ("2/2", "1/2"):
+        run(study, "--shard", shard, into="shards")
+    assert len(list(study.glob("shards/scans/*"))) == 3
+    assert not (study / "shards" / "cohort.csv").exists()
+    run(study, into="shards")
+    assert rows(study, "shards") == rows(study)
+
+
+def test_a_killed_run_goes_on_to_the_same_table(study):
+    command = [sys.executable, "-m", "CSliceGenLib", "cohort", study / "table.csv", "-o", study / "killed"]
+    with subprocess.Popen(command) as process:
+        while not list(study.glob("killed/scans/.partial-*007_2022*")):
+            assert process.poll() is None
+            time.sleep(0.002)
+        process.kill()
+    run(study, into="killed")
+    assert rows(study, "killed") == rows(study)
+    assert len(list(study.glob("killed/scans/*"))) == 3
+
+
+def test_a_full_disk_stops_the_run_and_blames_no_scan(study, monkeypatch, capsys):
+    def full(_result):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("CSliceGenLib.export.folder.overview", full)
+        assert run(study, into="full") == 1
+    assert "No space left" in capsys.readouterr().err
+    assert [path.name for path in (study / "full").rglob("*") if path.is_file()] == ["cohort.json"]
+
+
+def test_a_folder_that_a_kill_left_aside_comes_back(tmp_path):
+    for name in ("mine", "theirs"):
+        (tmp_path / f".partial-x1.{name}" / "old").mkdir(parents=True)
+    recover(tmp_path, {"mine"})
+    assert sorted(path.name for path in tmp_path.iterdir()) == [".partial-x1.theirs", "mine"]
+
+
+def test_a_change_is_set_against_the_intervals_and_the_protocol(result):
+    def point(year, area, protocol):
+        stored = summary(replace(result, protocol=protocol))
+        stored["reported"]["areas_cm2"]["muscle"] = area
+        stored["generated"]["interval90_cm2"]["muscle"] = [area - 10, area + 10]
+        return Point.of(date(year, 1, 1), stored)
+
+    points = [
+        point(2020, 150, Protocol(kvp=120, contrast=False)),
+        point(2021, 140, Protocol(kvp=120.0, contrast=True)),
+        point(2022, 120, Protocol(kernel="B30")),
+    ]
+    changes = [row["Change"] for row in visit_rows(points, "muscle", "L3")]
+    assert changes == ["", "-10.0, within the margin of 14", "-20.0, beyond the margin of 14"]
+    assert list(protocol_notes(points)) == ["The protocol changed at visit 2021-01-01: contrast no to yes."]
