@@ -1,0 +1,27 @@
+"""The entry point."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from CSliceGenLib.cli.arguments import parser
+from CSliceGenLib.errors import RefusedError
+
+_RESEARCH_COMMANDS = ("train", "evaluate", "stylize")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = parser().parse_args(arguments)
+    is_research = options.command in _RESEARCH_COMMANDS
+    try:
+        commands = import_module(f"CSliceGenLib.cli.{'research' if is_research else 'commands'}")
+        return getattr(commands, options.command)(options)
+    except (RefusedError, OSError) as error:
+        print(f"cslicegen: {error}", file=sys.stderr)
+    except ModuleNotFoundError as error:
+        if not is_research:
+            raise
+        print(f"cslicegen: {options.command} needs {error.name}: pip install '.[train]' in a clone", file=sys.stderr)
+    except KeyboardInterrupt:
+        return 130
+    return 1
