@@ -13,7 +13,7 @@ def test_tone_gives_hu_back_from_air_to_the_brightest():
 
 
 def test_the_canvas_is_upright_however_the_slice_is_stored(sample):
-    assert (FramedSlice.of(sample).tone() - FramedSlice.of(scan_of(upright_hu()).slice(0)).tone()).abs().mean() < 1e-3
+    assert (FramedSlice.of(sample).tone - FramedSlice.of(scan_of(upright_hu()).slice(0)).tone).abs().mean() < 1e-3
 
 
 def test_auto_takes_cuda_only_where_there_is_one():

@@ -1,0 +1,1 @@
+slicerMacroBuildScriptedModule(NAME CSliceGen SCRIPTS CSliceGen.py)

@@ -1,0 +1,1 @@
+"""The Qt side of the Slicer module. Never imports torch."""

@@ -1,0 +1,118 @@
+"""The results in the scene, which of them is shown, and their edits."""
+
+from collections.abc import Callable
+from typing import Any
+
+import qt
+import slicer
+from slicer.util import VTKObservationMixin
+
+from CSliceGenLib.composition.measures import MeasuredSlice
+from CSliceGenLib.result import Result
+from CSliceGenLib.scene.results import ResultNodes, add_result, result_tables
+
+
+class Workbench(VTKObservationMixin):
+    def __init__(self) -> None:
+        super().__init__()
+        self.results: list[ResultNodes] = []
+        self.current: ResultNodes | None = None
+        self.on_shown: list[Callable[[], None]] = []
+        self.on_changed: list[Callable[[ResultNodes], None]] = []
+        self._owners: dict[Any, tuple[ResultNodes, str]] = {}
+        self._touched: set[tuple[ResultNodes, str]] = set()
+        self._soon = qt.QTimer()  # one stroke changes several segments
+        self._soon.setSingleShot(True)
+        self._soon.connect("timeout()", self.follow_edits)
+        self._is_writing = False
+
+    def adopt_scene(self) -> None:
+        """After results have come or gone by any other way than `add`."""
+        known = {nodes.table: nodes for nodes in self.results}
+        self.results = [known.get(table) or ResultNodes(table) for table in result_tables(slicer.mrmlScene)]
+        self._watch()
+        if self.current not in self.results:
+            self.show(None)
+
+    def add(self, result: Result, source: Any = None) -> ResultNodes:
+        nodes = add_result(slicer.mrmlScene, result, source)
+        self.results.append(nodes)
+        self._watch()
+        return nodes
+
+    def remove(self, nodes: ResultNodes) -> None:
+        if nodes in self.results:
+            self.results.remove(nodes)
+            self._watch()
+            if nodes is self.current:
+                self.show(None)
+            nodes.remove()
+
+    def show(self, nodes: ResultNodes | None) -> None:
+        self.current = nodes
+        for listener in self.on_shown:
+            listener()
+
+    def update(self, nodes: ResultNodes, result: Result) -> None:
+        nodes.update(result)
+        self._announce(nodes)
+
+    def set_slice(self, nodes: ResultNodes, key: str, measured: MeasuredSlice) -> None:
+        self._writing(lambda: nodes.set_slice(key, measured))
+        self._announce(nodes)
+
+    def follow_edits(self) -> None:
+        while self._touched:
+            nodes, key = self._touched.pop()
+            if nodes in self.results and self._writing(lambda: nodes.follow_edits(key)):  # noqa: B023  (called at once)
+                self._announce(nodes)
+
+    def corrections(self, source: Any) -> list[tuple[int, MeasuredSlice]]:
+        """The edited slices of a volume. The newest result has the last word on each, and the shown one over that."""
+        self.follow_edits()
+        slices: dict[int | None, MeasuredSlice | None] = {}
+        for nodes in sorted(self.results, key=lambda nodes: nodes is self.current):
+            if nodes.source is source:
+                result = nodes.result
+                slices |= {result.scanned_slice: result.scanned_target, result.slice: result.acquired}
+        return [(index, one) for index, one in slices.items() if index is not None and one and one.is_edited]
+
+    def unsaved_corrections(self) -> list[ResultNodes]:
+        self.follow_edits()
+        return [
+            nodes
+            for nodes in self.results
+            if any(column.measured.is_edited for column in nodes.result.columns)
+            and any(
+                node.GetModifiedSinceRead() for key in nodes.keys for node in (nodes.regions(key), nodes.tissues(key))
+            )
+        ]
+
+    def _watch(self) -> None:
+        self.removeObservers()
+        self._owners = {
+            node: (nodes, key)
+            for nodes in self.results
+            for key in nodes.keys
+            for node in (nodes.regions(key), nodes.tissues(key))
+        }
+        events = slicer.vtkSegmentation
+        for node in self._owners:
+            for event in (events.SourceRepresentationModified, events.SegmentModified, events.SegmentRemoved):
+                self.addObserver(node, event, self._on_edit)
+
+    def _writing(self, work: Callable[[], Any]) -> Any:
+        self._is_writing = True
+        try:
+            return work()
+        finally:
+            self._is_writing = False
+
+    def _on_edit(self, node: Any, _event: str) -> None:
+        if not self._is_writing:
+            self._touched.add(self._owners[node])
+            self._soon.start(0)
+
+    def _announce(self, nodes: ResultNodes) -> None:
+        for listener in self.on_changed:
+            listener(nodes)

@@ -1,0 +1,1 @@
+"""Results as Slicer nodes and back: slicer and vtk, no Qt."""

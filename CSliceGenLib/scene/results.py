@@ -1,0 +1,160 @@
+"""A result in the scene. Its table node refers to all the rest, so a saved scene brings it back whole."""
+
+import base64
+import json
+import zlib
+from typing import Any
+
+import numpy as np
+
+from CSliceGenLib.composition.labels import Region, Tissue
+from CSliceGenLib.composition.measures import MeasuredSlice
+from CSliceGenLib.export.summary import restored, stored_ranges, summary
+from CSliceGenLib.export.wording import table_rows
+from CSliceGenLib.result import Result
+from CSliceGenLib.scene.segments import add_segmentation, read_labels, write_labels
+from CSliceGenLib.scene.tables import add_table, fill_table
+from CSliceGenLib.scene.volumes import SYNTHETIC, add_slice_volume, set_soft_tissue_window, slice_of_volume
+
+_SUMMARY, _SOURCE, _UNCERTAINTY = "CSliceGen.Summary", "CSliceGen.Source", "CSliceGen.Uncertainty"
+_AUTOMATIC = "CSliceGen.AutomaticRegions"
+_ROLES = ("Volume", "Tissues", "Regions")
+
+
+class ResultNodes:
+    """`result` is what the nodes show. Make one object for each table node, and keep it."""
+
+    def __init__(self, table: Any, result: Result | None = None) -> None:
+        self.table = table
+        self.result = result or self._read()
+
+    @property
+    def keys(self) -> list[str]:
+        return [column.key for column in self.result.columns]
+
+    @property
+    def source(self) -> Any:
+        return self.table.GetNodeReference(_SOURCE)
+
+    @source.setter
+    def source(self, volume: Any) -> None:
+        self.table.SetNodeReferenceID(_SOURCE, volume.GetID() if volume else None)
+
+    @property
+    def uncertainty(self) -> Any:
+        return self.table.GetNodeReference(_UNCERTAINTY)
+
+    def volume(self, key: str) -> Any:
+        return _part(self.table, key, "Volume")
+
+    def tissues(self, key: str) -> Any:
+        return _part(self.table, key, "Tissues")
+
+    def regions(self, key: str) -> Any:
+        return _part(self.table, key, "Regions")
+
+    @property
+    def nodes(self) -> list[Any]:
+        parts = (_part(self.table, key, role) for key in self.keys for role in _ROLES)
+        return [node for node in (self.table, *parts, self.uncertainty) if node]
+
+    def _read(self) -> Result:
+        stored, slices = json.loads(self.table.GetAttribute(_SUMMARY)), {}
+        for key, ranges in stored_ranges(stored).items():
+            axial = slice_of_volume(self.volume(key))
+            packed = base64.b64decode(self.regions(key).GetAttribute(_AUTOMATIC))
+            regions = np.frombuffer(zlib.decompress(packed), np.uint8).reshape(axial.hu.shape)
+            slices[key] = MeasuredSlice(axial, regions, ranges).edited(*self._masks(key))
+        return restored(stored, slices, self.uncertainty and slice_of_volume(self.uncertainty).hu.astype(np.uint8))
+
+    def _masks(self, key: str) -> tuple[Any, Any]:
+        volume = self.volume(key)
+        return read_labels(self.regions(key), volume, Region), read_labels(self.tissues(key), volume, Tissue)
+
+    def follow_edits(self, key: str) -> bool:
+        """Takes up what an editor did to a slice's segmentations. Returns whether anything had changed."""
+        before, (regions, tissues) = getattr(self.result, key), self._masks(key)
+        if np.array_equal(regions, before.regions) and np.array_equal(tissues, before.tissues):
+            return False
+        # What is erased from the retroperitoneum is still in the abdomen, so its fat stays visceral.
+        regions[(regions == 0) & (before.regions == Region.RETROPERITONEUM.value)] = Region.PERITONEAL_CAVITY
+        self.set_slice(key, before.edited(tissues=tissues).edited(regions))
+        return True
+
+    def set_slice(self, key: str, measured: MeasuredSlice) -> None:
+        regions, tissues = self._masks(key)
+        self.update(self.result.with_slice(key, measured))
+        if not np.array_equal(regions, measured.regions):
+            write_labels(self.regions(key), self.volume(key), measured.regions, Region)
+        if not np.array_equal(tissues, measured.tissues):
+            write_labels(self.tissues(key), self.volume(key), measured.tissues, Tissue)
+
+    def update(self, result: Result) -> None:
+        """For a change that leaves the masks as they are."""
+        self.result, rows = result, table_rows(result)
+        cells = zip(result.columns, zip(*rows.values(), strict=True), strict=True)
+        fill_table(self.table, {"Measure": list(rows)} | {column.caption: texts for column, texts in cells})
+        self.table.SetAttribute(_SUMMARY, json.dumps(summary(result)))
+
+    def remove(self) -> None:
+        scene = self.table.GetScene()
+        hierarchy = scene.GetSubjectHierarchyNode()
+        folder = hierarchy.GetItemParent(hierarchy.GetItemByDataNode(self.table))
+        for node in self.nodes:
+            scene.RemoveNode(node)
+        if folder != hierarchy.GetSceneItemID() and not hierarchy.GetNumberOfItemChildren(folder):
+            hierarchy.RemoveItem(folder)
+
+
+def _part(table: Any, key: str, role: str) -> Any:
+    return table.GetNodeReference(f"CSliceGen.{key}.{role}")
+
+
+def result_tables(scene: Any) -> list[Any]:
+    """Of the results that still have all their nodes, oldest first."""
+
+    def is_whole(table: Any) -> bool:
+        keys = json.loads(table.GetAttribute(_SUMMARY))["settings"]["ranges"]
+        return all(_part(table, key, role) for key in keys for role in _ROLES)
+
+    count = scene.GetNumberOfNodesByClass("vtkMRMLTableNode")
+    tables = (scene.GetNthNodeByClass(number, "vtkMRMLTableNode") for number in range(count))
+    return [table for table in tables if table.GetAttribute(_SUMMARY) and is_whole(table)]
+
+
+def add_result(scene: Any, result: Result, source: Any = None) -> ResultNodes:
+    """Always new nodes, in a folder of their own: earlier results, and edits to them, stay."""
+    name = f"{result.target} from slice {result.slice}" + f", sample {result.sample}" * bool(result.sample)
+    shown = ResultNodes(add_table(scene, name), result)
+    shown.source = source
+    for column in result.columns:
+        measured = column.measured
+        volume = add_slice_volume(scene, measured.axial, scene.GenerateUniqueName(column.heading), source)
+        set_soft_tissue_window(volume)
+        tissues = add_segmentation(volume, measured.tissues, Tissue, f"{volume.GetName()} tissues")
+        regions = add_segmentation(volume, measured.regions, Region, f"{volume.GetName()} regions")
+        automatic = zlib.compress((measured.automatic or measured).regions.tobytes(), 1)
+        regions.SetAttribute(_AUTOMATIC, base64.b64encode(automatic).decode())
+        for role, node in zip(_ROLES, (volume, tissues, regions), strict=True):
+            node.SetAttribute(SYNTHETIC, "YES" if column.is_synthetic else "NO")
+            shown.table.SetNodeReferenceID(f"CSliceGen.{column.key}.{role}", node.GetID())
+    if result.uncertainty is not None:
+        name = f"{shown.volume('generated').GetName()} uncertainty"
+        doubt = add_slice_volume(scene, result.generated.axial.with_hu(result.uncertainty), name, source)
+        doubt.SetAttribute(SYNTHETIC, "YES")
+        _show_as_heat(doubt.GetDisplayNode())
+        shown.table.SetNodeReferenceID(_UNCERTAINTY, doubt.GetID())
+    hierarchy = scene.GetSubjectHierarchyNode()
+    folder = hierarchy.CreateFolderItem(hierarchy.GetSceneItemID(), f"CSliceGen {shown.table.GetName()}")
+    for node in shown.nodes:
+        hierarchy.CreateItem(folder, node)
+    shown.update(result)
+    return shown
+
+
+def _show_as_heat(display: Any) -> None:
+    display.SetAutoWindowLevel(False)
+    display.SetWindowLevelMinMax(0, 75)
+    display.SetAndObserveColorNodeID("vtkMRMLColorTableNodeFileInferno.txt")
+    display.SetThreshold(10, 100)
+    display.SetApplyThreshold(True)

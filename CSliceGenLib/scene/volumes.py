@@ -1,0 +1,139 @@
+"""Volume nodes as scans, and slices as volume nodes. Scans are in world coordinates, as the views show them."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import slicer
+import vtk
+from numpy.typing import NDArray
+from vtk.util import numpy_support
+
+from CSliceGenLib.composition.labels import WINDOW_HU
+from CSliceGenLib.errors import RefusedError
+from CSliceGenLib.scan.images import is_marked_synthetic
+from CSliceGenLib.scan.slices import AxialSlice, Scan
+from CSliceGenLib.scan.synthetic import SYNTHETIC_REFUSAL
+from CSliceGenLib.scan.volume import scan_from_array
+
+SYNTHETIC = "CSliceGen.Synthetic"
+"""The attribute on generated volumes and their segmentations."""
+_SWAP_RAS_AND_LPS = np.diag([-1.0, -1, 1, 1])
+_RESULT = "CSliceGen.Result"
+_PARALLEL_COSINE = 0.9995
+_EVEN_WITHIN_MM = 0.1
+
+
+def is_synthetic(volume: Any) -> bool:
+    """Also for a generated slice that was loaded from a result folder, which is then marked."""
+    storage = volume.GetStorageNode()
+    if volume.GetAttribute(SYNTHETIC) is None and storage and storage.GetFileName():
+        volume.SetAttribute(SYNTHETIC, "YES" if is_marked_synthetic(Path(storage.GetFileName())) else "NO")
+    return volume.GetAttribute(SYNTHETIC) == "YES"
+
+
+def is_part_of_result(volume: Any) -> bool:
+    return volume.GetAttribute(_RESULT) is not None
+
+
+def to_ras(axial: AxialSlice, points: NDArray[np.floating]) -> NDArray[np.float64]:
+    """From (column, row)."""
+    to_world = _SWAP_RAS_AND_LPS @ axial.index_to_lps_mm
+    return points @ to_world[:3, :2].T + to_world[:3, 3]
+
+
+def from_ras(axial: AxialSlice, points: NDArray[np.float64]) -> NDArray[np.float64]:
+    to_index = np.linalg.inv(_SWAP_RAS_AND_LPS @ axial.index_to_lps_mm)
+    return points @ to_index[:2, :3].T + to_index[:2, 3]
+
+
+def _to_world(volume: Any) -> NDArray[np.float64]:
+    matrix = vtk.vtkMatrix4x4()
+    transform = volume.GetParentTransformNode()
+    if transform:
+        if not transform.IsTransformToWorldLinear():
+            raise RefusedError("the volume is under a warping transform: harden it in the Data module first")
+        transform.GetMatrixTransformToWorld(matrix)
+    return slicer.util.arrayFromVTKMatrix(matrix)
+
+
+def _scan(volume: Any) -> Scan:
+    image = volume.GetImageData()
+    if not image or not image.GetPointData().GetScalars():
+        raise RefusedError("the volume is empty")
+    index_to_ras = vtk.vtkMatrix4x4()
+    volume.GetIJKToRASMatrix(index_to_ras)
+    values = numpy_support.vtk_to_numpy(image.GetPointData().GetScalars())
+    voxels = values.reshape(*image.GetDimensions()[::-1], *values.shape[1:])
+    return scan_from_array(voxels, _SWAP_RAS_AND_LPS @ _to_world(volume) @ slicer.util.arrayFromVTKMatrix(index_to_ras))
+
+
+def scan_from_volume(volume: Any) -> Scan:
+    if is_synthetic(volume):
+        raise RefusedError(SYNTHETIC_REFUSAL)
+    return _scan(volume)
+
+
+def slice_of_volume(volume: Any) -> AxialSlice:
+    """Of a result's one-slice volume, generated or not."""
+    axial = _scan(volume).slice(0)
+    return axial.with_hu(axial.hu)  # a copy, since the node's memory goes with the scene
+
+
+def _add_volume(scene: Any, voxels: NDArray[np.number], index_to_lps_mm: NDArray[np.float64], name: str) -> Any:
+    volume, image = scene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", name), vtk.vtkImageData()
+    image.SetDimensions(*voxels.shape[::-1])
+    image.GetPointData().SetScalars(numpy_support.numpy_to_vtk(voxels.ravel(), deep=True))
+    volume.SetAndObserveImageData(image)
+    volume.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(_SWAP_RAS_AND_LPS @ index_to_lps_mm))
+    volume.CreateDefaultDisplayNodes()
+    return volume
+
+
+def add_slice_volume(scene: Any, axial: AxialSlice, name: str, source: Any = None) -> Any:
+    """A one-slice volume under the source's transform, so that it goes where the source goes."""
+    to_local = _SWAP_RAS_AND_LPS @ np.linalg.inv(_to_world(source)) @ _SWAP_RAS_AND_LPS if source else np.eye(4)
+    volume = _add_volume(scene, axial.hu[None], to_local @ axial.index_to_lps_mm, name)
+    volume.SetAttribute(_RESULT, "YES")
+    volume.SetAndObserveTransformNodeID(source.GetTransformNodeID() if source else None)
+    return volume
+
+
+def add_scan_volume(scene: Any, scan: Scan, name: str) -> Any:
+    """Its slices keep their numbers."""
+    placement = scan.slice(0).index_to_lps_mm
+    if len(scan) > 1:
+        steps = np.diff(scan.origins_mm, axis=0)
+        placement[:3, 2] = steps.mean(axis=0)
+        if abs(steps - placement[:3, 2]).max() > _EVEN_WITHIN_MM:
+            raise RefusedError("its slices are unevenly spaced, which a Slicer volume cannot show")
+    volume = _add_volume(scene, np.stack([scan.read_pixels(index) for index in range(len(scan))]), placement, name)
+    set_soft_tissue_window(volume)
+    return volume
+
+
+def set_soft_tissue_window(volume: Any) -> None:
+    volume.GetDisplayNode().SetAutoWindowLevel(False)
+    volume.GetDisplayNode().SetWindowLevelMinMax(*WINDOW_HU)
+
+
+def _offsets_mm(scan: Scan, view: Any) -> NDArray[np.float64]:
+    """How far a slice view must scroll to reach the centre of each slice."""
+    view_to_lps = _SWAP_RAS_AND_LPS @ slicer.util.arrayFromVTKMatrix(view.GetSliceToRAS())
+    return (scan.centres_mm - view_to_lps[:3, 3]) @ view_to_lps[:3, 2]
+
+
+def slice_in_view(scan: Scan, view: Any) -> int | None:
+    """The slice that a slice node shows, or None if it is turned or scrolled out of the scan."""
+    normal = np.cross(*scan.steps_mm.T[:2])
+    normal /= np.linalg.norm(normal)
+    facing = (_SWAP_RAS_AND_LPS @ slicer.util.arrayFromVTKMatrix(view.GetSliceToRAS()))[:3, 2]
+    distances_mm = abs(_offsets_mm(scan, view))
+    in_view = abs(normal @ facing) > _PARALLEL_COSINE and distances_mm.min() <= 0.501 * abs(
+        normal @ scan.steps_mm[:, 2]
+    )
+    return int(distances_mm.argmin()) if in_view else None
+
+
+def show_slice(scan: Scan, view: Any, index: int) -> None:
+    view.SetSliceOffset(view.GetSliceOffset() + _offsets_mm(scan, view)[index])

@@ -1,0 +1,1 @@
+"""The process that runs the networks for the panel, and its messages."""
