@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 
-.PHONY: demo test lint test-slicer
+.PHONY: demo test lint test-slicer bench
 
 demo: $(READY)
 	$(BIN)/cslicegen demo -o out
@@ -19,6 +19,11 @@ lint: $(READY)
 # SLICER names the application. Screenshots go to out/slicer.
 test-slicer:
 	$(PYTHON) Testing/Slicer/launch.py "$(SLICER)" out/slicer
+
+# BASELINE names a script that times the pipeline to compare with. On a GPU machine this also runs the CUDA tests.
+bench: $(READY)
+	$(BIN)/pytest --quiet -k cuda
+	$(BIN)/python benchmarks/speed.py $(BASELINE)
 
 # torch is held at the release that the figures in the docs were measured with.
 $(READY): pyproject.toml Resources/requirements.txt

@@ -22,7 +22,7 @@ from CSliceGenLib.levels.scale import SOURCE_RANGE, level_name, target_level
 from CSliceGenLib.levels.survey import Location, Survey
 from CSliceGenLib.models import Models
 from CSliceGenLib.networks.canvas import FramedSlice, framer
-from CSliceGenLib.networks.device import choose_device, is_gpu_failure
+from CSliceGenLib.networks.device import choose_device, has_fast_bfloat16, is_gpu_failure
 from CSliceGenLib.progress import Progress, silent
 from CSliceGenLib.resources import MODELS, SAMPLE
 from CSliceGenLib.result import Result
@@ -31,7 +31,8 @@ from CSliceGenLib.scan.slices import Scan
 from CSliceGenLib.scan.synthetic import signed
 
 _ESTIMATE_MARGIN = 0.5  # a slice at the end of the accepted range is often read a little past it
-_OVERRULED_MARGIN = 1.5
+_LARGEST_MISCOUNT = 1.5
+_DOUBTFUL_COUNT = 0.1
 _FAR_VERTEBRAE = 3.5
 
 Answer = TypeVar("Answer")
@@ -42,12 +43,17 @@ class Analyser:
 
     `device` is `auto` (CUDA where there is one), `cpu`, `cuda` or `cuda:N`.
     `models` is a folder made by `cslicegen train`.
+    The networks run in bfloat16 where the hardware is quick at it, unless `float32` is set.
     """
 
-    def __init__(self, device: str = "auto", models: str | Path = MODELS) -> None:
-        self.device, self._folder = choose_device(device), Path(models)
+    def __init__(self, device: str = "auto", models: str | Path = MODELS, *, float32: bool = False) -> None:
+        self.device, self._folder, self._float32 = choose_device(device), Path(models), float32
         self._notices: list[str] = []
-        self.models = self._anywhere(lambda: Models.load(self._folder, self.device))
+        self.models = self._anywhere(self._load)
+
+    def _load(self) -> Models:
+        is_half = has_fast_bfloat16(self.device) and not self._float32
+        return Models.load(self._folder, self.device, torch.bfloat16 if is_half else torch.float32)
 
     def _anywhere(self, work: Callable[[], Answer]) -> Answer:
         try:
@@ -57,7 +63,7 @@ class Analyser:
                 raise
             self._notices = [f"The GPU failed ({str(error).splitlines()[0][:80]}), so the CPU did the work."]
         self.device = torch.device("cpu")
-        self.models = Models.load(self._folder, self.device)
+        self.models = self._load()
         return work()
 
     def survey(self, scan: Scan, progress: Progress = silent) -> Survey:
@@ -68,7 +74,7 @@ class Analyser:
         """The slice nearest the target, by body-part regression."""
         goal, survey = target_level(target), self.survey(scan, progress)
         location = survey.locate(goal)
-        _check_in_abdomen(survey.levels[location.slice], _ESTIMATE_MARGIN)
+        _check_in_abdomen(survey.levels[location.slice])
         return location
 
     def locate_by_registration(
@@ -123,7 +129,8 @@ class Analyser:
         progress("Outlining the slice", 0, 2)
         acquired = measured(index)
         warnings = truncation_warnings(acquired.axial, acquired.regions) + _level_warnings(source, estimate, goal)
-        _check_in_abdomen(estimate, _ESTIMATE_MARGIN if level is None else _OVERRULED_MARGIN)
+        if level is None or abs(level - estimate) > _LARGEST_MISCOUNT:
+            _check_in_abdomen(estimate)
 
         progress("Generating", 1, 2)
         journey = Journey(source, goal, level is not None, sample)
@@ -135,6 +142,8 @@ class Analyser:
         location = survey.overruled(index, source).locate(goal)
         scanned_slice = location.slice if location.is_scanned and (len(scan) > 1 or level is not None) else None
         other = None if scanned_slice in (None, index) else measured(scanned_slice)
+        if level is None and len(scan) > 1 and survey.miscount_chance > _DOUBTFUL_COUNT:
+            warnings.append("The count of the vertebrae could be one out. Check it, and give the level if it is.")
         if other:
             warnings += [f"Slice {scanned_slice}: {text}" for text in truncation_warnings(other.axial, other.regions)]
         return Result(
@@ -167,8 +176,8 @@ class Analyser:
         return automatic.with_edits_of(corrected)
 
 
-def _check_in_abdomen(level: float, margin: float) -> None:
-    if not SOURCE_RANGE[0] - margin <= level <= SOURCE_RANGE[1] + margin:
+def _check_in_abdomen(level: float) -> None:
+    if not SOURCE_RANGE[0] - _ESTIMATE_MARGIN <= level <= SOURCE_RANGE[1] + _ESTIMATE_MARGIN:
         place = "chest" if level < 0 else "pelvis"
         raise RefusedError(f"the slice lies in the {place} ({level_name(level)}); slices from T11 to S1 can be used")
 

@@ -13,7 +13,8 @@ from CSliceGenLib.generation.layout import LayoutNetwork
 from CSliceGenLib.generation.painter import PainterNetwork
 from CSliceGenLib.generation.paper import PaperGenerator
 from CSliceGenLib.levels.network import LevelNetwork
-from CSliceGenLib.networks.weights import Network, load_weights, placed, weights_path
+from CSliceGenLib.networks.inference import for_inference
+from CSliceGenLib.networks.weights import Network, load_weights, weights_path
 from CSliceGenLib.resources import MODEL_NAMES, PAPER_MODEL_NAMES
 
 
@@ -26,9 +27,9 @@ class Models:
     """A digest of the weight files."""
 
     @classmethod
-    def load(cls, folder: Path, device: torch.device) -> "Models":
+    def load(cls, folder: Path, device: torch.device, dtype: torch.dtype) -> "Models":
         def loaded(network: Network, name: str) -> Network:
-            return placed(load_weights(network, folder, name), device)
+            return for_inference(load_weights(network, folder, name), device, dtype)
 
         regions, level = loaded(RegionNetwork(), "regions"), loaded(LevelNetwork(), "level")
         generator: Generator

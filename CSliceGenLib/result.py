@@ -80,6 +80,10 @@ class Result:
         return "generated" if self.scanned_slice is None else "acquired"
 
     @property
+    def is_edited(self) -> bool:
+        return any(column.measured.is_edited for column in self.columns)
+
+    @property
     def muscle_class(self) -> str | None:
         if self.target != "L3" or self.scanned_slice is None:
             return None

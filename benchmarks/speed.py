@@ -63,6 +63,7 @@ def timings(analyser: Analyser, folder: Path) -> dict[str, float]:
             f"slice of {side} x {side}, warm": median_ms(partial(analyser.analyse, resampled(side)))
             for side in (256, 512, 1024)
         },
+        "slice of 512 x 512, warm, float32": median_ms(partial(Analyser(float32=True).analyse, scan)),
         "its level alone": median_ms(partial(analyser.survey, scan)),
         "writing its folder": median_ms(partial(write_result, result, folder / "result")),
         "`run`, each further slice": (many - one) / _FURTHER_SLICES,

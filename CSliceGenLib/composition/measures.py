@@ -68,11 +68,11 @@ class MeasuredSlice:
         return np.count_nonzero(changed) * self.axial.pixel_cm2
 
     def edited(self, regions: LabelMap | None = None, tissues: LabelMap | None = None) -> "MeasuredSlice":
-        """With other masks. Without `tissues`, tissues follow where the regions changed and stay elsewhere."""
+        """With other masks. Without `tissues`, tissues follow the regions except where they were painted."""
         regions, before = self.regions if regions is None else regions, self.automatic or self
         following = tissue_map(self.axial, regions, self.ranges)
         if tissues is None:
-            tissues = np.where(regions == self.regions, self.tissues, following)
+            tissues = self._with_paint(following)
         painted = None if np.array_equal(tissues, following) else tissues
         if painted is None and np.array_equal(regions, before.regions):
             return before
@@ -80,9 +80,13 @@ class MeasuredSlice:
 
     def with_edits_of(self, other: "MeasuredSlice") -> "MeasuredSlice":
         """`other` is the same image, perhaps measured with other ranges."""
-        outlined = self.edited(other.regions)
-        painted = other.tissues != tissue_map(other.axial, other.regions, other.ranges)
-        return outlined.edited(tissues=np.where(painted, other.tissues, outlined.tissues))
+        return self.edited(other.regions, other._with_paint(tissue_map(self.axial, other.regions, self.ranges)))
+
+    def _with_paint(self, tissues: LabelMap) -> LabelMap:
+        if self.painted_tissues is None:
+            return tissues
+        is_painted = self.painted_tissues != tissue_map(self.axial, self.regions, self.ranges)
+        return np.where(is_painted, self.painted_tissues, tissues)
 
     @cached_property
     def tissue_cm2(self) -> NDArray[np.float64]:

@@ -9,13 +9,17 @@ from CSliceGenLib.composition.labels import LabelMap
 from CSliceGenLib.composition.measures import MEASURES, TISSUES_TO_MEASURES, Intervals, MeasuredSlice
 from CSliceGenLib.composition.regions import RegionNetwork
 from CSliceGenLib.composition.tissues import STANDARD_RANGES
-from CSliceGenLib.generation.areas import AreaModel
+from CSliceGenLib.generation.areas import AreaModel, Floats
 from CSliceGenLib.generation.description import describe
 from CSliceGenLib.generation.layout import LayoutNetwork
 from CSliceGenLib.generation.painter import PainterNetwork
-from CSliceGenLib.generation.resizing import resize_tissues
+from CSliceGenLib.generation.resizing import VISCERAL, resize_tissues
 from CSliceGenLib.generation.synthesis import synthesise
 from CSliceGenLib.networks.canvas import FramedSlice
+from CSliceGenLib.scan.slices import AxialSlice
+
+_SOFTENING_CM2 = 5.0
+_CLEAR_AIR_HU = -950
 
 
 class Journey(NamedTuple):
@@ -42,6 +46,19 @@ class Generator(Protocol):
     ) -> Generated: ...
 
 
+def _in_its_surroundings(generated: MeasuredSlice, source: FramedSlice) -> AxialSlice:
+    """With the table back under it, which is the same at every level."""
+    is_free = (generated.axial.hu <= _CLEAR_AIR_HU) & (generated.regions == 0) & ~source.body_mask
+    return generated.axial.with_hu(np.where(is_free, source.axial.hu, generated.axial.hu))
+
+
+def _scaled(cm2: Floats, before_cm2: Floats, after_cm2: Floats) -> Floats:
+    """In proportion, and softened so that a tissue that is all but absent is not multiplied."""
+    return np.maximum(
+        0, (cm2 + _SOFTENING_CM2) * (after_cm2 + _SOFTENING_CM2) / (before_cm2 + _SOFTENING_CM2) - _SOFTENING_CM2
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class LayoutGenerator:
     layout: LayoutNetwork
@@ -59,14 +76,21 @@ class LayoutGenerator:
         painted = FramedSlice.of(axial)
         outlined = MeasuredSlice(axial.with_hu(painted.body_hu), outliner.outline(painted), acquired.ranges)
 
-        standard = acquired if acquired.ranges == STANDARD_RANGES else replace(acquired, ranges=STANDARD_RANGES)
-        forecast = self.areas.forecast(describe(framed, standard), changes, source, goal, level_is_given=level_is_given)
-        # The model knows the standard ranges; others are taken to keep their ratio to those.
-        wanted_cm2 = forecast.tissue_cm2 * (acquired.tissue_cm2 + 0.01) / (standard.tissue_cm2 + 0.01)
-        ratios = (wanted_cm2 @ TISSUES_TO_MEASURES + 0.01) / (forecast.tissue_cm2 @ TISSUES_TO_MEASURES + 0.01)
+        # The area model knows the network's regions and the standard ranges. Corrections and other ranges scale it.
+        known = acquired.automatic or acquired
+        known = known if known.ranges == STANDARD_RANGES else replace(known, ranges=STANDARD_RANGES)
+        forecast = self.areas.forecast(describe(framed, known), changes, source, goal, level_is_given=level_is_given)
+        wanted_cm2 = _scaled(forecast.tissue_cm2, known.tissue_cm2, acquired.tissue_cm2)
+        visceral_cm2 = _scaled(
+            *(areas[VISCERAL].sum() for areas in (forecast.tissue_cm2, known.tissue_cm2, acquired.tissue_cm2))
+        )
+        wanted_cm2[VISCERAL] *= visceral_cm2 / max(1e-6, wanted_cm2[VISCERAL].sum())  # a moved border keeps the total
         measured = resize_tissues(outlined, wanted_cm2, outliner.head.weight.device)
+        measured = replace(measured, axial=_in_its_surroundings(measured, framed))
 
         shown_cm2 = measured.tissue_cm2 @ TISSUES_TO_MEASURES
-        low, high = forecast.interval90_cm2.T * ratios
+        low, high = _scaled(
+            forecast.interval90_cm2.T, *(areas @ TISSUES_TO_MEASURES for areas in (forecast.tissue_cm2, wanted_cm2))
+        )
         ends = zip(np.minimum(low, shown_cm2).tolist(), np.maximum(high, shown_cm2).tolist(), strict=True)
         return Generated(measured, dict(zip(MEASURES, ends, strict=True)), uncertainty * (measured.regions > 0))

@@ -14,9 +14,9 @@ from CSliceGenLib.networks.canvas import positions, sample, sample_labels
 
 _ROUNDS = 4
 _MOST_GROWTH = 0.6  # as a logarithm; more would visibly distort
-_CLOSE_ENOUGH_CM2, _CLOSE_ENOUGH_SHARE = 0.3, 0.005
+_CLOSE_ENOUGH_CM2, _CLOSE_ENOUGH_SHARE = 0.2, 0.003
 _SMOOTHING_MM = 0.7
-_VISCERAL = [Tissue.INTRAPERITONEAL_FAT - 1, Tissue.RETROPERITONEAL_FAT - 1]
+VISCERAL = [Tissue.INTRAPERITONEAL_FAT - 1, Tissue.RETROPERITONEAL_FAT - 1]
 _ORGANS = len(Tissue) + 1
 
 
@@ -28,7 +28,7 @@ def _pull(growth: Tensor, spacing_mm: tuple[float, float]) -> Tensor:
     squared = down**2 + across**2
     potential = torch.fft.rfft2(growth) * (torch.exp(-0.5 * squared * _SMOOTHING_MM**2) / squared.clamp(min=1e-12))
     waves = [across * (2 / (columns * spacing_mm[1])), down * (2 / (rows * spacing_mm[0]))]
-    shifts = torch.stack([torch.fft.irfft2(1j * wave * potential, (rows, columns)) for wave in waves], dim=2)
+    shifts = torch.fft.irfft2(torch.stack([1j * wave * potential for wave in waves]), (rows, columns)).permute(1, 2, 0)
     return positions(torch.eye(3, device=growth.device), growth.shape) + shifts
 
 
@@ -51,7 +51,7 @@ def resize_tissues(measured: MeasuredSlice, wanted_cm2: NDArray[np.float64], dev
         )
         # Organs give way to visceral fat, so that the outline stays the person's.
         organ_growth = np.clip(
-            -(growth * measured.tissue_cm2)[_VISCERAL].sum() / organs_cm2, -_MOST_GROWTH / 2, _MOST_GROWTH / 2
+            -(growth * measured.tissue_cm2)[VISCERAL].sum() / organs_cm2, -_MOST_GROWTH / 2, _MOST_GROWTH / 2
         )
         at = _pull(
             torch.tensor([0, *growth, organ_growth], dtype=torch.float32, device=device)[parts], axial.spacing_mm

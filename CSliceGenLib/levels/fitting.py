@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from CSliceGenLib.levels.scale import KNOWN_RANGE, depth_mm, level_at_depth
+from CSliceGenLib.levels.survey import Survey
 
 Floats = NDArray[np.float64]
 
@@ -17,7 +18,7 @@ _CANDIDATE_LEVELS = np.arange(KNOWN_RANGE[0], KNOWN_RANGE[1], 0.02)
 _LOCAL_MM = 12.0
 
 
-def fit_levels(coarse: Floats, phase: NDArray[np.complexfloating], read_z_mm: Floats, z_mm: Floats) -> Floats:
+def fit_levels(coarse: Floats, phase: NDArray[np.complexfloating], read_z_mm: Floats, z_mm: Floats) -> Survey:
     """The levels at `z_mm`, from readings at `read_z_mm`.
 
     The coarse readings count the vertebrae, and the phase places the slice within one. Every shift and stature
@@ -42,8 +43,12 @@ def fit_levels(coarse: Floats, phase: NDArray[np.complexfloating], read_z_mm: Fl
     shift = np.searchsorted(cumulative, cumulative[-1] / 2)
     stature = evidence[shift].argmax()
     levels = spine(_CANDIDATE_LEVELS[shift], _STATURES[stature], z_mm)
+    above, below = np.interp(
+        _CANDIDATE_LEVELS[shift] + np.array([-0.5, 0.5]), _CANDIDATE_LEVELS, cumulative / cumulative[-1]
+    )
+    miscount_chance = float(1 - (below - above))
     if len(phase) == 1:
-        return levels
+        return Survey(levels, z_mm, miscount_chance)
     nearness = np.exp(-0.5 * ((z_mm[:, None] - read_z_mm) / _LOCAL_MM) ** 2)
     lead = nearness @ (phase * np.exp(-2j * np.pi * candidates[shift, stature]))
-    return levels + np.arctan2(lead.imag, abs(lead.real) + 1) / (2 * np.pi)
+    return Survey(levels + np.arctan2(lead.imag, abs(lead.real) + 1) / (2 * np.pi), z_mm, miscount_chance)

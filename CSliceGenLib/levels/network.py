@@ -30,10 +30,10 @@ class LevelNetwork(nn.Module):
         self.turned = nn.Linear(WIDTHS[-1], 1)
 
     def forward(self, tone: Tensor) -> LevelReading:
-        maps = self.trunk(tone.contiguous(memory_format=torch.channels_last))[-1]
+        maps = self.trunk(tone.contiguous(memory_format=torch.channels_last))[-1].float()
         attention = self.attend(maps).flatten(2).float().softmax(dim=2)
         with torch.autocast(tone.device.type, enabled=False):  # bfloat16 would round the level to a thirtieth
-            features = maps.flatten(2).float()
+            features = maps.flatten(2)
             landmarks, spine = self.drop(attention @ features.transpose(1, 2)).unbind(dim=1)
             whole = self.drop(features.mean(dim=2))
             coarse = 2 + _HEAD_GAIN * self.coarse(torch.cat([whole, landmarks], dim=1))[:, 0]

@@ -16,7 +16,7 @@ from CSliceGenLib.progress import Progress
 from CSliceGenLib.scan.slices import Scan
 
 _OVERVIEW_SLICES = 12
-_SPINE_SLICES = 36
+_SPINE_SLICES = 30
 
 
 def _spread(indices: NDArray[np.int64], most: int) -> list[int]:
@@ -30,17 +30,20 @@ def survey_scan(network: LevelNetwork, scan: Scan, frame: Callable[[int], Framed
     refusals: dict[int, RefusedError] = {}
     z_mm, device = scan.z_mm, network.coarse.weight.device
 
-    def levels_after_reading(indices: list[int]) -> NDArray[np.float64]:
+    def survey_after_reading(indices: list[int]) -> Survey:
         for index in indices:
             if index in readings or index in refusals:
                 continue
             progress("Finding levels", len(readings) + len(refusals), min(len(scan), _OVERVIEW_SLICES + _SPINE_SLICES))
             try:
-                reading = network.read(frame(index).tone.to(device))
+                tone = frame(index).tone.to(device)
             except RefusedError as error:  # the ends of a long scan may hold no trunk
                 refusals[index] = error
-            else:
-                readings[index] = float(reading.coarse), complex(*reading.phase[0].tolist()), float(reading.turned)
+                continue
+            # Among many slices, mirroring every other one steadies the fit as well as reading each twice.
+            is_long = len(scan) > _OVERVIEW_SLICES
+            reading = network(tone.flip(3) if len(readings) % 2 else tone) if is_long else network.read(tone)
+            readings[index] = float(reading.coarse), complex(*reading.phase[0].tolist()), float(reading.turned)
         if not readings:
             raise refusals[indices[len(indices) // 2]]
         coarse, phase, turned = map(np.array, zip(*readings.values(), strict=True))
@@ -49,11 +52,11 @@ def survey_scan(network: LevelNetwork, scan: Scan, frame: Callable[[int], Framed
         _check_direction(coarse, z_mm[list(readings)])
         return fit_levels(coarse, phase, z_mm[list(readings)], z_mm)
 
-    levels = levels_after_reading(_spread(np.argsort(z_mm), _OVERVIEW_SLICES))
-    in_abdomen = np.flatnonzero((levels > VERTEBRAE["T11"]) & (levels < VERTEBRAE["S1"]))
+    survey = survey_after_reading(_spread(np.argsort(z_mm), _OVERVIEW_SLICES))
+    in_abdomen = np.flatnonzero((survey.levels > VERTEBRAE["T11"]) & (survey.levels < VERTEBRAE["S1"]))
     if len(scan) > _OVERVIEW_SLICES and in_abdomen.size:
-        levels = levels_after_reading(_spread(in_abdomen, _SPINE_SLICES))
-    return Survey(levels, z_mm)
+        survey = survey_after_reading(_spread(in_abdomen[np.argsort(z_mm[in_abdomen])], _SPINE_SLICES))
+    return survey
 
 
 def _check_direction(coarse: NDArray[np.float64], z_mm: NDArray[np.float64]) -> None:

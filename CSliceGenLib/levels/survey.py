@@ -26,6 +26,8 @@ class Location:
 class Survey:
     levels: NDArray[np.float64]
     z_mm: NDArray[np.float64]
+    miscount_chance: float = 0.0
+    """That every level is out by a whole vertebra."""
 
     def locate(self, level: float) -> Location:
         """The slice nearest a level."""

@@ -31,5 +31,5 @@ class ResNetTrunk(nn.Module):
 
     def forward(self, tone: Tensor) -> list[Tensor]:
         """Feature maps at a quarter, an eighth and a sixteenth of the canvas."""
-        features = functional.max_pool2d(self.bn1(self.conv1(2 * tone)), 3, 2, 1).relu_()
+        features = functional.max_pool2d(self.bn1(self.conv1(2 * tone.to(self.conv1.weight.dtype))), 3, 2, 1).relu_()
         return [features := stage(features) for stage in (self.layer1, self.layer2, self.layer3)]

@@ -51,7 +51,8 @@ class UNet(nn.Module):
     def forward(self, images: Tensor, condition: Tensor | None = None) -> Tensor:
         where = positions(torch.eye(3, device=images.device), images.shape[2:]).permute(0, 3, 1, 2)
         placed = torch.cat([images, where.expand(len(images), -1, -1, -1)], dim=1)
-        features = self.stem(placed.contiguous(memory_format=torch.channels_last))
+        features = self.stem(placed.to(self.head.weight.dtype).contiguous(memory_format=torch.channels_last))
+        condition = None if condition is None else condition.to(self.head.weight.dtype)
         skips = []
         for down, encode in zip(self.down, self.encode, strict=True):
             skips.append(features)

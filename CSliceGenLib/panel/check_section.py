@@ -54,7 +54,7 @@ class CheckSection:
         for widget in (ui.fadeSlider, ui.flickerButton):
             widget.enabled = current is not None
         self._draw_tissues()
-        qt.QTimer.singleShot(0, self._blend)  # after the views have been filled
+        self._blend()
 
     def _on_flicker(self, is_on: bool) -> None:
         self._flicker.start(_FLICKER_MS) if is_on else self._flicker.stop()

@@ -3,7 +3,6 @@
 from typing import Any
 
 import slicer
-from slicer.i18n import tr as _
 
 from CSliceGenLib.composition.labels import Region
 from CSliceGenLib.composition.measures import MeasuredSlice
@@ -99,6 +98,6 @@ class CorrectSection:
     def _reset(self) -> None:
         nodes, key = self._bench.current, self._key
         automatic = nodes and key and getattr(nodes.result, key).automatic
-        if automatic and slicer.util.confirmOkCancelDisplay(_("Discard the corrections of this slice?")):
+        if automatic:
             self._editor.saveStateForUndo()
             self._set_slice(automatic)

@@ -41,7 +41,7 @@ def _descriptions() -> dict[int, str]:
     }
     for count, sagittal in product((2, 3), (False, True)):
         top = "".join(f"<item>{view}</item>" for view in slices[:count])
-        bottom = _split("horizontal", (720, table), (280, side)) if sagittal else table
+        bottom = _split("horizontal", (750, table), (250, side)) if sagittal else table
         descriptions[result_layout(count, sagittal=sagittal)] = _split(
             "vertical", (560, f'<layout type="horizontal">{top}</layout>'), (440, bottom)
         )
@@ -72,5 +72,6 @@ def show_table(table: Any) -> None:
         if widget.mrmlTableViewNode().GetSingletonTag() == TABLE_VIEW:
             widget.mrmlTableViewNode().SetTableNodeID(table.GetID() if table else None)
             view = widget.tableView()
-            view.horizontalHeader().setSectionResizeMode(qt.QHeaderView.Stretch)
+            view.horizontalHeader().setSectionResizeMode(qt.QHeaderView.ResizeToContents)
+            view.horizontalHeader().setStretchLastSection(True)
             view.verticalHeader().setDefaultSectionSize(view.fontMetrics().height() + 5)

@@ -12,6 +12,7 @@ from CSliceGenLib.export.wording import remarks
 from CSliceGenLib.levels.survey import Survey
 from CSliceGenLib.panel.check_section import CheckSection
 from CSliceGenLib.panel.correct_section import CorrectSection
+from CSliceGenLib.panel.deferred import Deferred
 from CSliceGenLib.panel.follow_section import FollowSection
 from CSliceGenLib.panel.layouts import SOURCE_VIEW, slice_widget
 from CSliceGenLib.panel.measure_section import MeasureSection
@@ -36,8 +37,6 @@ class Panel(VTKObservationMixin):
         ui.volumeSelector.setMRMLScene(slicer.mrmlScene)
         self._is_open = False
         self._closed_unsaved: list[Result] = []
-        self._tidy = qt.QTimer()
-        self._tidy.setSingleShot(True)
 
         self.bench = Workbench()
         self.bench.on_shown.append(self._on_shown)
@@ -57,10 +56,14 @@ class Panel(VTKObservationMixin):
         ui.resultComboBox.connect("activated(int)", self._choose_result)
         ui.restoreButton.connect("clicked()", self._restore)
         ui.modelsPathEdit.connect("currentPathChanged(QString)", self._on_other_models)
-        self._tidy.connect("timeout()", self.bench.adopt_scene)
+        ui.tabs.connect("currentChanged(int)", self._fit_tabs)
+        self._fit_tabs()
+        self._tidy, self._settle = Deferred(self.bench.adopt_scene), Deferred(self._choose_volume)
+        self._follow_red = Deferred(self.source.choose_shown_volume)
         scene = slicer.mrmlScene
         self.addObserver(scene, scene.StartCloseEvent, self._on_scene_closing)
-        self.addObserver(scene, scene.NodeRemovedEvent, lambda *_cause: self._tidy.start(0))
+        self.addObserver(scene, scene.EndSaveEvent, lambda *_cause: self.bench.note_saved(self.bench.results))
+        self.addObserver(scene, scene.NodeRemovedEvent, self._tidy.soon)
         self.addObserver(slice_widget(SOURCE_VIEW).mrmlSliceCompositeNode(), "ModifiedEvent", self._on_red_view)
         for event in (scene.EndImportEvent, scene.EndCloseEvent):
             self.addObserver(scene, event, self._on_new_scene)
@@ -83,12 +86,19 @@ class Panel(VTKObservationMixin):
 
     def close(self) -> None:
         self.cases.save()
-        self._tidy.stop()
+        for deferred in (self._tidy, self._settle, self._follow_red):
+            deferred.cancel()
         self.ui.volumeSelector.disconnect("currentNodeChanged(vtkMRMLNode*)")
         for observer in (self, self.source, self.bench):
             observer.removeObservers()
         self.views.close()
         self.runner.worker.close()
+
+    def _fit_tabs(self, *_cause: object) -> None:
+        """Qt would make every tab as tall as the Segment Editor's."""
+        for page in map(self.ui.tabs.widget, range(self.ui.tabs.count)):
+            policy = qt.QSizePolicy.Preferred if page is self.ui.tabs.currentWidget() else qt.QSizePolicy.Ignored
+            page.setSizePolicy(policy, policy)
 
     def _on_scene_closing(self, *_cause: object) -> None:
         """Slicer asks before it closes a changed scene, but scripts and other modules need not."""
@@ -97,7 +107,7 @@ class Panel(VTKObservationMixin):
         self.cases.case = None
         self.cases.close()
         self.runner.drop()
-        self.bench.show(None)
+        self.bench.forget_all()
 
     def _restore(self) -> None:
         restored = [self.bench.add(result) for result in self._closed_unsaved]
@@ -108,7 +118,7 @@ class Panel(VTKObservationMixin):
         self.bench.adopt_scene()
         self.source.hide(self.bench.results)
         if self._is_open:
-            qt.QTimer.singleShot(0, self._choose_volume)  # once the scene has settled
+            self._settle.soon()
 
     def _choose_volume(self) -> None:
         """The newest result's, or else the one in the Red view."""
@@ -119,7 +129,7 @@ class Panel(VTKObservationMixin):
 
     def _on_red_view(self, *_cause: object) -> None:
         if self._is_open and not slicer.mrmlScene.IsBatchProcessing():
-            qt.QTimer.singleShot(0, self.source.choose_shown_volume)
+            self._follow_red.soon()
 
     def _choose_result(self, index: int) -> None:
         self._choose(self.bench.results[index])

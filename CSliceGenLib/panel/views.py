@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import qt
 import slicer
 import vtk
 from slicer.i18n import tr as _
@@ -14,6 +13,7 @@ from CSliceGenLib.composition.measures import MeasuredSlice
 from CSliceGenLib.levels.scale import depth_mm, target_level
 from CSliceGenLib.panel import layouts
 from CSliceGenLib.panel.annotations import BLUE, ORANGE, Annotation
+from CSliceGenLib.panel.deferred import Deferred
 from CSliceGenLib.panel.layouts import RESULT_VIEWS, SAGITTAL_VIEW, SOURCE_VIEW, slice_widget
 from CSliceGenLib.panel.linking import Link
 from CSliceGenLib.panel.workbench import Workbench
@@ -54,7 +54,9 @@ class Views(VTKObservationMixin):
     def __init__(self, bench: Workbench) -> None:
         super().__init__()
         self._bench, self._link = bench, Link()
+        self._refit = Deferred(self._fit)
         self.watermarks: dict[str, Annotation] = {}
+        self._blended: tuple[Any, float] = None, 0.0
         self.heights: list[Annotation] = []
         self.outlined: str | None = None
         """The slice whose regions are drawn."""
@@ -66,6 +68,7 @@ class Views(VTKObservationMixin):
             slicer.app.layoutManager().disconnect("layoutChanged(int)", self.refresh)
         self.removeObservers()
         self._link.removeObservers()
+        self._refit.cancel()
         for annotation in (*self.watermarks.values(), *self.heights):
             annotation.hide()
 
@@ -80,11 +83,14 @@ class Views(VTKObservationMixin):
         """Without a result its views are emptied, so that one person's result never stands beside another's scan."""
         nodes, manager = self._bench.current, slicer.app.layoutManager()
         self._link.join([], [], [])
+        self._blended = None, 0.0
         if nodes:
             layout = layouts.result_layout(len(nodes.keys), sagittal=self._has_sagittal(nodes))
             if manager.layout != layout:
                 manager.setLayout(layout)
-                qt.QTimer.singleShot(0, self._fit)  # again once the views have their sizes
+                for key in nodes.keys[1:]:  # their toolbars would push a small window past the screen
+                    slice_widget(VIEW_OF[key]).setMinimumWidth(200)
+                self._refit.soon()  # again once the views have their sizes
             self._fit()
         else:
             for name in RESULT_VIEWS.values():
@@ -94,6 +100,7 @@ class Views(VTKObservationMixin):
 
     def blend(self, volume: Any, opacity: float) -> None:
         """Lays a volume over the generated slice."""
+        self._blended = volume, opacity
         if widget := slice_widget(RESULT_VIEWS["generated"]):
             widget.mrmlSliceCompositeNode().SetForegroundVolumeID(volume.GetID() if volume and opacity else None)
             widget.mrmlSliceCompositeNode().SetForegroundOpacity(opacity)
@@ -120,6 +127,7 @@ class Views(VTKObservationMixin):
             view.SetSliceOffset(offset)
         if nodes.source:
             _fill(SOURCE_VIEW, nodes.source)
+        self.blend(*self._blended)
         if self._has_sagittal(nodes):
             spine = np.median(_ras_of(nodes.result.acquired, Region.BONE), axis=0)
             _face(SAGITTAL_VIEW, nodes.source, "Sagittal").JumpSliceByOffsetting(*spine)

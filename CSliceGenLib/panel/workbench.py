@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-import qt
 import slicer
 from slicer.util import VTKObservationMixin
 
 from CSliceGenLib.composition.measures import MeasuredSlice
+from CSliceGenLib.panel.deferred import Deferred
 from CSliceGenLib.result import Result
 from CSliceGenLib.scene.results import ResultNodes, add_result, result_tables
 
@@ -21,18 +21,23 @@ class Workbench(VTKObservationMixin):
         self.on_changed: list[Callable[[ResultNodes], None]] = []
         self._owners: dict[Any, tuple[ResultNodes, str]] = {}
         self._touched: set[tuple[ResultNodes, str]] = set()
-        self._soon = qt.QTimer()  # one stroke changes several segments
-        self._soon.setSingleShot(True)
-        self._soon.connect("timeout()", self.follow_edits)
+        self._following = Deferred(self.follow_edits)  # one stroke changes several segments
         self._is_writing = False
+        self._saved: dict[ResultNodes, Result | None] = {}
 
     def adopt_scene(self) -> None:
         """After results have come or gone by any other way than `add`."""
         known = {nodes.table: nodes for nodes in self.results}
         self.results = [known.get(table) or ResultNodes(table) for table in result_tables(slicer.mrmlScene)]
         self._watch()
+        self.note_saved([nodes for nodes in self.results if nodes.table not in known])
         if self.current not in self.results:
             self.show(None)
+
+    def forget_all(self) -> None:
+        self.results, self._saved = [], {}
+        self._watch()
+        self.show(None)
 
     def add(self, result: Result, source: Any = None) -> ResultNodes:
         nodes = add_result(slicer.mrmlScene, result, source)
@@ -77,15 +82,14 @@ class Workbench(VTKObservationMixin):
                 slices |= {result.scanned_slice: result.scanned_target, result.slice: result.acquired}
         return [(index, one) for index, one in slices.items() if index is not None and one and one.is_edited]
 
+    def note_saved(self, results: list[ResultNodes]) -> None:
+        self.follow_edits()
+        self._saved = {nodes: nodes.result if nodes in results else self._saved.get(nodes) for nodes in self.results}
+
     def unsaved_corrections(self) -> list[ResultNodes]:
         self.follow_edits()
         return [
-            nodes
-            for nodes in self.results
-            if any(column.measured.is_edited for column in nodes.result.columns)
-            and any(
-                node.GetModifiedSinceRead() for key in nodes.keys for node in (nodes.regions(key), nodes.tissues(key))
-            )
+            nodes for nodes in self.results if nodes.result.is_edited and nodes.result is not self._saved.get(nodes)
         ]
 
     def _watch(self) -> None:
@@ -111,7 +115,7 @@ class Workbench(VTKObservationMixin):
     def _on_edit(self, node: Any, _event: str) -> None:
         if not self._is_writing:
             self._touched.add(self._owners[node])
-            self._soon.start(0)
+            self._following.soon()
 
     def _announce(self, nodes: ResultNodes) -> None:
         for listener in self.on_changed:

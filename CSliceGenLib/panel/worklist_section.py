@@ -12,10 +12,11 @@ from slicer.i18n import tr as _
 
 from CSliceGenLib.choices import CUTOFF_NAMES, TISSUE_METHODS
 from CSliceGenLib.panel import dialogs
+from CSliceGenLib.panel.deferred import Deferred
 from CSliceGenLib.panel.runner import Runner
 from CSliceGenLib.panel.workbench import Workbench
 from CSliceGenLib.result import Result
-from CSliceGenLib.scene.results import ResultNodes
+from CSliceGenLib.scene.results import ResultNodes, remove_node
 from CSliceGenLib.scene.volumes import add_scan_volume
 
 if TYPE_CHECKING:
@@ -38,9 +39,7 @@ class WorklistSection:
         self.ui, self._bench, self._runner = ui, bench, runner
         self.worklist: Worklist | None = None
         self.case: Case | None = None
-        self._saver = qt.QTimer()
-        self._saver.setSingleShot(True)
-        self._saver.connect("timeout()", self.save)
+        self._saver = Deferred(self.save, _SAVE_AFTER_MS)
         self.shortcuts = []
         for button, keys, action in (
             (ui.previousButton, "Alt+Left", partial(self._step, -1)),
@@ -62,7 +61,7 @@ class WorklistSection:
         ui.wholeScanButton.connect("clicked()", self.load_scan)
         ui.doubtfulCheckBox.connect("toggled(bool)", self._list_cases)
         ui.caseList.connect("currentRowChanged(int)", self._on_row)
-        bench.on_changed.append(lambda _nodes: self._saver.start(_SAVE_AFTER_MS))
+        bench.on_changed.append(self._saver.soon)
         bench.on_shown.append(self._update_buttons)
 
     def visit_of(self, nodes: ResultNodes | None) -> "Visit | None":
@@ -106,6 +105,7 @@ class WorklistSection:
 
     def save(self) -> bool:
         self._bench.follow_edits()
+        self._saver.cancel()
         case = self.case
         if not (self.worklist and case and case.nodes) or case.nodes.result is case.saved:
             return True
@@ -210,7 +210,7 @@ class WorklistSection:
             if case.nodes:
                 self._bench.remove(case.nodes)
             if case.volume and case.volume.GetScene():
-                slicer.mrmlScene.RemoveNode(case.volume)
+                remove_node(case.volume)
         return True
 
     def _open_case(self, number: int) -> None:

@@ -47,18 +47,6 @@ def placement_of(image: sitk.Image) -> NDArray[np.float64]:
     return placement
 
 
-def is_marked_synthetic(path: Path) -> bool:
-    if not path.name.lower().endswith(".nrrd"):
-        return False
-    reader = sitk.ImageFileReader()
-    reader.SetFileName(str(path))
-    try:
-        reader.ReadImageInformation()
-    except RuntimeError:  # Slicer remembers files that have since gone
-        return False
-    return reader.HasMetaDataKey(SYNTHETIC_KEY)
-
-
 def _check_header(reader: sitk.ImageFileReader, path: Path) -> None:
     """ITK fills in what is missing without a word: 1 mm for spacing, and in NIfTI 0 HU for NaN or a lost end."""
     if reader.HasMetaDataKey(SYNTHETIC_KEY):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -62,7 +63,7 @@ class AxialSlice:
     def pixel_cm2(self) -> float:
         return abs(float(np.linalg.det(self.index_to_plane_mm))) / 100
 
-    @property
+    @cached_property
     def index_to_plane_mm(self) -> NDArray[np.float64]:
         """The 2 x 2 matrix from a (column, row) step to millimetres left and backwards within the slice."""
         steps = self.index_to_lps_mm[:3, :2]

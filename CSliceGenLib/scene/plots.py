@@ -118,4 +118,8 @@ class Plots:
         series.SetMarkerStyle(getattr(kinds, f"MarkerStyle{marker}"))
         series.SetMarkerSize(10)
         series.SetLineStyle(kinds.LineStyleSolid if joined else kinds.LineStyleNone)
+        if chart.GetXAxisRangeAuto():  # the first series has every visit; the legend needs room on the right
+            first, last = np.nanmin(places[:, 0]), np.nanmax(places[:, 0])
+            chart.SetXAxisRangeAuto(False)
+            chart.SetXAxisRange(first - 0.05 * (last - first or 1), last + 0.35 * (last - first or 1))
         chart.AddAndObservePlotSeriesNodeID(series.GetID())

@@ -13,7 +13,7 @@ from CSliceGenLib.export.summary import restored, stored_ranges, summary
 from CSliceGenLib.export.wording import table_rows
 from CSliceGenLib.result import Result
 from CSliceGenLib.scene.segments import add_segmentation, read_labels, write_labels
-from CSliceGenLib.scene.tables import add_table, fill_table
+from CSliceGenLib.scene.tables import add_table, fill_table, unique_name
 from CSliceGenLib.scene.volumes import SYNTHETIC, add_slice_volume, set_soft_tissue_window, slice_of_volume
 
 _SUMMARY, _SOURCE, _UNCERTAINTY = "CSliceGen.Summary", "CSliceGen.Source", "CSliceGen.Uncertainty"
@@ -97,13 +97,26 @@ class ResultNodes:
         self.table.SetAttribute(_SUMMARY, json.dumps(summary(result)))
 
     def remove(self) -> None:
-        scene = self.table.GetScene()
-        hierarchy = scene.GetSubjectHierarchyNode()
+        hierarchy = self.table.GetScene().GetSubjectHierarchyNode()
         folder = hierarchy.GetItemParent(hierarchy.GetItemByDataNode(self.table))
         for node in self.nodes:
-            scene.RemoveNode(node)
+            remove_node(node)
         if folder != hierarchy.GetSceneItemID() and not hierarchy.GetNumberOfItemChildren(folder):
             hierarchy.RemoveItem(folder)
+
+
+def remove_node(node: Any) -> None:
+    """With its place in the hierarchy, and its display and storage nodes, which Slicer does not always take along."""
+    scene, hierarchy = node.GetScene(), node.GetScene().GetSubjectHierarchyNode()
+    roles = (
+        (role, number) for role in ("display", "storage") for number in range(node.GetNumberOfNodeReferences(role))
+    )
+    helpers = [node.GetNthNodeReference(*role) for role in roles]
+    if item := hierarchy.GetItemByDataNode(node):
+        hierarchy.RemoveItem(item, False)
+    for doomed in (node, *helpers):
+        if doomed and doomed.GetScene():
+            scene.RemoveNode(doomed)
 
 
 def _part(table: Any, key: str, role: str) -> Any:
@@ -129,7 +142,7 @@ def add_result(scene: Any, result: Result, source: Any = None) -> ResultNodes:
     shown.source = source
     for column in result.columns:
         measured = column.measured
-        volume = add_slice_volume(scene, measured.axial, scene.GenerateUniqueName(column.heading), source)
+        volume = add_slice_volume(scene, measured.axial, unique_name(scene, column.heading), source)
         set_soft_tissue_window(volume)
         tissues = add_segmentation(volume, measured.tissues, Tissue, f"{volume.GetName()} tissues")
         regions = add_segmentation(volume, measured.regions, Region, f"{volume.GetName()} regions")

@@ -6,8 +6,13 @@ from typing import Any
 import vtk
 
 
+def unique_name(scene: Any, name: str) -> str:
+    """Slicer's own goes on counting after the namesakes have gone."""
+    return scene.GenerateUniqueName(name) if scene.GetFirstNodeByName(name) else name
+
+
 def add_table(scene: Any, name: str) -> Any:
-    table = scene.AddNewNodeByClass("vtkMRMLTableNode", scene.GenerateUniqueName(name))
+    table = scene.AddNewNodeByClass("vtkMRMLTableNode", unique_name(scene, name))
     table.SetUseColumnTitleAsColumnHeader(True)
     table.SetUseFirstColumnAsRowHeader(True)
     table.SetLocked(True)

@@ -1,6 +1,5 @@
 """Volume nodes as scans, and slices as volume nodes. Scans are in world coordinates, as the views show them."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,8 @@ from vtk.util import numpy_support
 
 from CSliceGenLib.composition.labels import WINDOW_HU
 from CSliceGenLib.errors import RefusedError
-from CSliceGenLib.scan.images import is_marked_synthetic
 from CSliceGenLib.scan.slices import AxialSlice, Scan
-from CSliceGenLib.scan.synthetic import SYNTHETIC_REFUSAL
+from CSliceGenLib.scan.synthetic import SYNTHETIC_REFUSAL, is_signed
 from CSliceGenLib.scan.volume import scan_from_array
 
 SYNTHETIC = "CSliceGen.Synthetic"
@@ -25,11 +23,16 @@ _EVEN_WITHIN_MM = 0.1
 
 
 def is_synthetic(volume: Any) -> bool:
-    """Also for a generated slice that was loaded from a result folder, which is then marked."""
-    storage = volume.GetStorageNode()
-    if volume.GetAttribute(SYNTHETIC) is None and storage and storage.GetFileName():
-        volume.SetAttribute(SYNTHETIC, "YES" if is_marked_synthetic(Path(storage.GetFileName())) else "NO")
-    return volume.GetAttribute(SYNTHETIC) == "YES"
+    """Also for a generated slice that was loaded from a file, which its pixels give away."""
+    if volume.GetAttribute(SYNTHETIC) == "YES":
+        return True
+    image = volume.GetImageData()
+    if not (image and image.GetPointData().GetScalars() and image.GetNumberOfScalarComponents() == 1):
+        return False
+    pixels = (
+        numpy_support.vtk_to_numpy(image.GetPointData().GetScalars()).reshape(image.GetDimensions()[::-1]).squeeze()
+    )
+    return pixels.ndim == 2 and is_signed(pixels)
 
 
 def is_part_of_result(volume: Any) -> bool:

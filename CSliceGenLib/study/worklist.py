@@ -77,7 +77,7 @@ class Worklist:
     def replace(self, number: int, old: Result, new: Result) -> tuple[Result, Path | None]:
         """Returns the case's new result, and where the old one was put if it had been corrected."""
         kept = None
-        if any(column.measured.is_edited for column in old.columns):
+        if old.is_edited:
             places = (self.folder(number) / "earlier" / str(place) for place in count(1))
             write_result(old, kept := next(place for place in places if not place.exists()))
         new = replace(new, origin=old.origin, protocol=old.protocol)

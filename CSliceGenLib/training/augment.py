@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from CSliceGenLib.composition.labels import in_cavity
+from CSliceGenLib.composition.labels import Region, in_cavity
 from CSliceGenLib.networks.canvas import CANVAS_SHAPE, positions, sample, to_tone
 
 
@@ -52,6 +52,17 @@ def other_protocol(hu: Tensor, regions: Tensor) -> Tensor:
     fatness = (-hu / 100).clamp(0, 1)
     shifted = hu + uniform(-12, 12, count) * fatness + uniform(-12, 8, count) * (1 - fatness)
     return torch.where(hu > -500, shifted, hu)
+
+
+def fatty_muscle(hu: Tensor, regions: Tensor) -> Tensor:
+    """Streaks of fat, up to a whole muscle's replacement, as in old age. A thin fascia stays."""
+    count, wall = len(hu), (regions == Region.MUSCLE_WALL).float()
+    depth = functional.avg_pool2d(wall, 3, 1, 1) ** uniform(1, 4, count) * functional.avg_pool2d(wall, 9, 1, 4)
+    backwards = torch.linspace(-1, 1, hu.shape[2])[:, None]
+    patches = (0.7 * smooth_noise(count, 1, (4, 5)) + 1.5 * backwards + uniform(-0.8, 0.8, count)).clamp(0, 1.4)
+    streaks = 1 + 1.2 * functional.avg_pool2d(torch.randn_like(hu), 3, 1, 1)
+    replaced = (1.3 * depth * wall * patches * streaks).clamp(0, 1) * sometimes(0.35, count)
+    return torch.lerp(hu, uniform(-110, -70, count).expand_as(hu), replaced)
 
 
 def lower_dose(hu: Tensor, most_noise_hu: float = 22.0) -> Tensor:

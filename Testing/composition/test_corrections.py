@@ -57,6 +57,9 @@ def test_a_correction_feeds_the_next_generation(analyser, result):
     assert again.columns[0].caption.endswith("edited")
     retro = Tissue.RETROPERITONEAL_FAT - 1
     assert again.generated.tissue_cm2[retro] > result.generated.tissue_cm2[retro] + 1
+    assert again.generated.areas_cm2["visceral_fat"] == pytest.approx(
+        result.generated.areas_cm2["visceral_fat"], rel=0.1
+    )
     with pytest.raises(RefusedError, match="another image"):
         analyser.analyse(scan_of(upright_hu()), corrections={0: edited})
 

@@ -22,7 +22,7 @@ def phases(levels):
 
 @pytest.mark.parametrize(("phase", "expected"), [(0, 2.3), (phases(2.5), 2.5), (phases(2.1), 2.1)])
 def test_the_phase_moves_one_slice_to_its_place_in_the_vertebra(phase, expected):
-    assert fit_levels(np.array([2.3]), np.array([phase]), np.zeros(1), np.zeros(1))[0] == pytest.approx(
+    assert fit_levels(np.array([2.3]), np.array([phase]), np.zeros(1), np.zeros(1)).levels[0] == pytest.approx(
         expected, abs=0.06
     )
 
@@ -33,7 +33,7 @@ def test_a_spine_is_recovered_from_biased_and_noisy_readings(stature, bias, seed
     true = level_at_depth(depth_mm(-1) - z_mm / stature)
     coarse = true + bias + random.normal(0, 0.2, true.size)
     coarse[:2] = 7.5
-    fitted = fit_levels(coarse, 0.8 * phases(true + random.normal(0, 0.08, true.size)), z_mm, z_mm)
+    fitted = fit_levels(coarse, 0.8 * phases(true + random.normal(0, 0.08, true.size)), z_mm, z_mm).levels
     assert abs(fitted - true).mean() < 0.06
     assert (np.diff(fitted) > 0).all()
 

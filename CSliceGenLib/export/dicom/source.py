@@ -1,11 +1,13 @@
 """The DICOM frame that a slice came from, and what every object made from it shares."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import highdicom
 import numpy as np
 import pydicom
 from pydicom.sr.coding import Code
+from pydicom.valuerep import DA, TM
 
 from CSliceGenLib import __version__
 from CSliceGenLib.errors import RefusedError
@@ -20,6 +22,13 @@ _MAY_BE_EMPTY = (
     *("PatientID", "PatientName", "PatientBirthDate", "PatientSex", "AccessionNumber", "StudyID", "StudyDate"),
     *("StudyTime", "ReferringPhysicianName", "PositionReferenceIndicator"),
 )
+_CHECKS: dict[str, Callable[[str], object]] = {
+    "PatientBirthDate": DA,
+    "StudyDate": DA,
+    "StudyTime": TM,
+    "PatientSex": highdicom.PatientSexValues,
+}
+"""highdicom stops at a malformed value, and quotes it."""
 _SYNTHESIZING_EQUIPMENT = Code("109100", "DCM", "Synthesizing Equipment")
 
 
@@ -51,6 +60,11 @@ def source_frame(scan: Scan, axial: AxialSlice) -> SourceFrame:
             raise RefusedError(f"the source has no {keyword}, so nothing can refer to it: export NRRD")
     for keyword in _MAY_BE_EMPTY:
         header.setdefault(keyword, None)
+    for keyword, check in _CHECKS.items():
+        try:
+            check(header[keyword].value or "")
+        except ValueError:
+            header[keyword].value = None
     if not header.get("SliceThickness"):
         header.SliceThickness = f"{np.linalg.norm(scan.steps_mm[:, 2]):.4g}"
     header.SpecificCharacterSet = "ISO_IR 192"

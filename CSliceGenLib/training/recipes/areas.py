@@ -24,7 +24,8 @@ _FOLDS = 7
 _FEWEST_PEOPLE = 3
 _MOST_SLICES = 20_000
 _STEEPNESS_PENALTY, _BENDING_PENALTY = 2.0, 8.0
-_LEVEL_ERRORS = (0.3, 0.05)  # the spread of an estimated level, then of a given one
+# Spread, and the chance of a whole vertebra out: of a level estimated for a held-out person, then of a given one.
+_LEVEL_ERRORS = ((0.1, 0.18), (0.08, 0.0))
 _STARTING_MODEL_WORTH_PEOPLE = 20
 
 
@@ -61,8 +62,10 @@ def _slices(scan: StoredScan, most: int) -> _Slices:
     )
 
 
-def _misjudged(levels: Floats, spread: float, seed: int) -> Floats:
-    return levels + spread * np.random.default_rng(seed).normal(size=len(levels))
+def _misjudged(levels: Floats, seed: int, spread: float, miscount_chance: float = 0.0) -> Floats:
+    chance = np.random.default_rng(seed)
+    miscounts = chance.choice([-1, 1], len(levels)) * (chance.random(len(levels)) < miscount_chance)
+    return levels + spread * chance.normal(size=len(levels)) + miscounts
 
 
 def _fitted(slices: _Slices, start: AreaModel | None) -> AreaModel:
@@ -81,7 +84,7 @@ def _fitted(slices: _Slices, start: AreaModel | None) -> AreaModel:
         known = slices.where(np.isfinite(slices.wanted[:, goal, 0]))
         if not len(known.levels):
             continue
-        terms = model.terms(known.traits, _misjudged(known.levels, 0.2, 0))
+        terms = model.terms(known.traits, _misjudged(known.levels, 0, 0.2))
         change = np.sqrt(known.wanted[:, goal]) - known.traits[:, : len(Tissue)] - terms @ model.slopes[goal].numpy()
         free = np.repeat(goal != SOURCE_NODES, 1 + TRAITS)  # a slice at the target stays as it is
         terms, weights = terms[:, free], known.weights
@@ -136,8 +139,8 @@ def train(run: Run) -> None:
             if start:
                 continue
             raise RefusedError(f"no scan reaches {TARGETS[goal]}: fine-tune with --start-from instead")
-        for given, spread in enumerate(_LEVEL_ERRORS):
-            sources, forecast = _misjudged(known.levels, spread, 1), np.zeros((len(known.levels), len(MEASURES)))
+        for given, error in enumerate(_LEVEL_ERRORS):
+            sources, forecast = _misjudged(known.levels, 1, *error), np.zeros((len(known.levels), len(MEASURES)))
             for fold, unseeing in blind.items():
                 own = folds[reaches] == fold
                 forecast[own] = unseeing.shares(known.traits[own], sources[own], goal) @ TISSUES_TO_MEASURES

@@ -1,5 +1,7 @@
 """The region network, from the labelled slices."""
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -12,7 +14,8 @@ from CSliceGenLib.training.loop import Review, Schedule, fit
 from CSliceGenLib.training.run import Run
 from CSliceGenLib.training.slice_store import stored_slices
 
-SCHEDULE = Schedule(steps=7000, learning_rate=4e-3, fine_tuning_share=0.05)
+SCHEDULE = Schedule(steps=7000, learning_rate=4e-3, fine_tuning_share=0.2)
+_FINE_TUNING_STEPS_A_SLICE = 20  # more would make it forget everybody else
 _BATCH = 8
 _MOST_CHECKED = 48
 
@@ -31,7 +34,7 @@ def train(run: Run) -> None:
         chosen = [slices[number] for number in torch.randint(len(slices), [_BATCH])]
         drawn = [one.on_canvas([0], augment.random_positions(mirror=True)) for one in chosen]
         hu, regions = map(torch.cat, zip(*drawn, strict=True))
-        return augment.other_scanner(hu, regions), regions
+        return augment.other_scanner(augment.fatty_muscle(hu, regions), regions), regions
 
     def losses(tone: Tensor, regions: Tensor) -> dict[str, Tensor]:
         logs = network(tone).contiguous().log_softmax(dim=1)
@@ -45,4 +48,5 @@ def train(run: Run) -> None:
         figures = {region.name.lower(): float(dice[region]) for region in Region if region and held_out}
         return Review(figures, [to_tone(hu), *(2 * labels / max(Region) - 1 for labels in (found, regions))])
 
-    fit("regions", network, draw, losses, review, run, SCHEDULE)
+    steps = min(SCHEDULE.steps, _FINE_TUNING_STEPS_A_SLICE * len(slices)) if run.start_from else SCHEDULE.steps
+    fit("regions", network, draw, losses, review, run, replace(SCHEDULE, steps=steps))

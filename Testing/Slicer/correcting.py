@@ -1,0 +1,115 @@
+"""Edits, and that nothing loses them."""
+
+import json
+
+import numpy as np
+import slicer
+from driving import SCRATCH, SYNTHETIC_VIEW, PanelTest, answer_next_dialog, drag, pause, screenshot
+
+from CSliceGenLib.composition.labels import Region, Tissue
+from CSliceGenLib.export.summary import summary
+from CSliceGenLib.scene.segments import read_labels
+from CSliceGenLib.scene.volumes import to_ras
+
+RETRO = "retroperitoneal_fat"
+
+
+def middle_of(measured, tissue):
+    pixels = np.argwhere(measured.tissues == tissue)[:, ::-1]
+    return to_ras(measured.axial, pixels[[np.linalg.norm(pixels - np.median(pixels, axis=0), axis=1).argmin()]])[0]
+
+
+class Correcting(PanelTest):
+    def stroke(self, effect, view, ras):
+        self.ui.borderCheckBox.checked = False
+        self.ui.segmentEditor.setActiveEffectByName(effect)
+        drag(view, ras, np.add(ras, [6, 0, 0]))
+        self.ui.segmentEditor.setActiveEffect(None)
+        self.ui.borderCheckBox.checked = True
+
+    def test_dragging_a_handle_moves_the_fat_that_the_curve_passes_over(self):
+        nodes, before = self.generate_from_sample(), self.result.acquired
+        self.correct(0)
+        screenshot("correct")
+        self.drag_handle("Red", number=6, forwards_mm=45)
+        after = self.result.acquired
+        taken = (before.regions == Region.PERITONEAL_CAVITY) & (after.regions == Region.RETROPERITONEUM)
+        moved_cm2 = np.count_nonzero(before.tissues[taken]) * before.axial.pixel_cm2
+        assert moved_cm2 > 1
+        assert abs(after.areas_cm2[RETRO] - before.areas_cm2[RETRO] - moved_cm2) < 0.1 * moved_cm2
+        assert abs(after.areas_cm2["visceral_fat"] - before.areas_cm2["visceral_fat"]) < 1e-6
+        assert nodes.table.GetCellText(3, 1) == f"{after.areas_cm2[RETRO]:.1f}"
+        assert np.array_equal(read_labels(nodes.tissues("acquired"), nodes.volume("acquired"), Tissue), after.tissues)
+        screenshot("corrected")
+        self.ui.segmentEditor.undo()
+        pause()
+        assert not self.result.acquired.is_edited
+
+    def test_paint_undo_redo_erase_and_reset_on_the_generated_slice(self):
+        self.generate_from_sample()
+        before = self.result.generated
+        self.correct(1)
+        spot = middle_of(before, Tissue.INTRAPERITONEAL_FAT)
+        self.stroke("Paint", SYNTHETIC_VIEW, spot)
+        painted = self.result.generated.areas_cm2[RETRO]
+        assert painted > before.areas_cm2[RETRO]
+        assert not self.result.acquired.is_edited
+        self.ui.segmentEditor.undo()
+        pause()
+        assert not self.result.generated.is_edited
+        self.ui.segmentEditor.redo()
+        pause()
+        assert self.result.generated.areas_cm2[RETRO] == painted
+        visceral = self.result.generated.areas_cm2["visceral_fat"]
+        self.stroke("Erase", SYNTHETIC_VIEW, middle_of(before, Tissue.RETROPERITONEAL_FAT))
+        assert self.result.generated.areas_cm2[RETRO] < painted
+        assert abs(self.result.generated.areas_cm2["visceral_fat"] - visceral) < 1e-6
+        self.ui.resetButton.click()
+        assert self.result.generated.areas_cm2 == before.areas_cm2
+
+    def test_an_edit_feeds_the_next_generation_and_is_saved_with_the_scene(self):
+        first = self.generate_from_sample()
+        for column, view in enumerate(("Red", SYNTHETIC_VIEW)):
+            self.correct(column)
+            self.drag_handle(view)
+        self.ui.targetComboBox.currentText = "L2"
+        second = self.generate()
+        assert np.array_equal(second.result.acquired.regions, first.result.acquired.regions)
+        assert [column.measured.is_edited for nodes in (first, second) for column in nodes.result.columns] == [
+            True,
+            True,
+            True,
+            False,
+        ]
+        answer_next_dialog(SCRATCH)
+        self.ui.labelsButton.click()
+        assert len(list((SCRATCH / "slices").iterdir())) == 2
+        assert slicer.util.saveScene(str(SCRATCH / "scene.mrb"))
+        (SCRATCH / "scene.json").write_text(json.dumps([summary(nodes.result) for nodes in (first, second)]))
+
+    def test_closing_the_scene_does_not_lose_an_edit(self):
+        if self.ui.restoreButton.visible:
+            self.ui.restoreButton.click()
+            slicer.util.saveScene(str(SCRATCH / "others.mrb"))
+            slicer.mrmlScene.Clear()
+        assert not self.ui.restoreButton.visible
+        self.generate_from_sample()
+        self.correct(0)
+        self.drag_handle("Red")
+        edited = summary(self.result)
+        slicer.mrmlScene.Clear()
+        pause()
+        self.ui.restoreButton.click()
+        assert edited["acquired"]["edited"]
+        assert summary(self.result) == edited
+
+    def test_an_edit_of_the_tissues_in_another_module_moves_the_table(self):
+        nodes = self.generate_from_sample()
+        muscle_cm2, volume = self.result.generated.areas_cm2["muscle"], nodes.volume("generated")
+        slicer.util.selectModule("Data")
+        mask = slicer.util.arrayFromSegmentBinaryLabelmap(nodes.tissues("generated"), "muscle", volume)
+        mask.flat[np.flatnonzero(mask)[:2000]] = 0
+        slicer.util.updateSegmentBinaryLabelmapFromArray(mask, nodes.tissues("generated"), "muscle", volume)
+        pause()
+        assert nodes.table.GetCellText(0, 2).startswith(f"{muscle_cm2 - 20 * 0.859375**2:.1f} (")
+        assert nodes.table.GetColumnName(2).endswith("edited")

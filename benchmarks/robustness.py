@@ -1,0 +1,90 @@
+"""Whether real change survives harmonisation, and nuisance does not, in a labelled folder: robustness.py DATA."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from CSliceGenLib import Analyser, scan_from_array
+from CSliceGenLib.composition.labels import Tissue
+from CSliceGenLib.composition.measures import MAIN_MEASURES, MEASURES, MeasuredSlice
+from CSliceGenLib.evaluation.trials import NEAR, Spine, carried_alone, measured, spines
+from CSliceGenLib.generation.resizing import resize_tissues
+from CSliceGenLib.result import Result
+from CSliceGenLib.scan.slices import AIR_HU, AxialSlice
+from CSliceGenLib.training.dataset import scans_in
+
+Floats = NDArray[np.float64]
+
+
+def main_areas(one: MeasuredSlice) -> Floats:
+    return np.array([one.areas_cm2[measure] for measure in MAIN_MEASURES])
+
+
+def nuisances(axial: AxialSlice) -> Iterator[tuple[str, AxialSlice]]:
+    wide = np.pad(axial.hu, len(axial.hu) // 4, constant_values=AIR_HU)
+    yield "noise of 20 HU", axial.with_hu(axial.hu + np.random.default_rng(0).normal(0, 20, axial.hu.shape))
+    yield "turned by 10 degrees", axial.with_hu(ndimage.rotate(wide, 10, reshape=False, order=0, cval=AIR_HU))
+    yield "a wider field", axial.with_hu(wide)
+    finer = ndimage.zoom(axial.hu, 1.5, order=0, grid_mode=True, mode="nearest")
+    yield "smaller pixels", AxialSlice(finer, axial.index_to_lps_mm @ np.diag([1 / 1.5, 1 / 1.5, 1, 1]))
+
+
+def trials(spine: Spine, analyser: Analyser, analyse: Callable[[AxialSlice], Result]) -> Iterator[tuple[str, Floats]]:
+    lumbar = [index for name, index in spine.sources if name not in (NEAR, "T12")]
+    results = [carried_alone(spine, index, analyser, "L3") for index in (*lumbar, spine.target)]
+    before, after = (
+        np.std([main_areas(getattr(one, key)) for one in results], axis=0) for key in ("acquired", "generated")
+    )
+    yield "spread over L1 to L5, acquired (cm2)", before
+    yield "spread over L1 to L5, harmonised (cm2)", after
+    for result in results[:-1]:
+        usual = main_areas(result.generated)
+        for name, axial in nuisances(result.acquired.axial):
+            yield f"{name} moves it (%)", 100 * abs(main_areas(analyse(axial).generated) / usual - 1)
+    for result in results[1:-1:2]:
+        follows = []
+        for number, measure in enumerate(MAIN_MEASURES):
+            factors = np.where(np.isin(list(Tissue), MEASURES[measure]), 0.1, 0)
+            changed = (
+                resize_tissues(result.acquired, result.acquired.tissue_cm2 * (1 + sign * factors), analyser.device)
+                for sign in (1, -1)
+            )
+            thick, thin = (main_areas(analyse(one.axial).generated)[number] for one in changed)
+            follows.append(50 * (thick - thin) / main_areas(result.generated)[number])
+        yield "10% more or less in the input gives (%)", np.array(follows)
+
+
+def main(data: str) -> None:
+    analyser, figures = Analyser(), defaultdict(list)
+
+    def analyse(axial: AxialSlice) -> Result:
+        return analyser.analyse(scan_from_array(axial.hu[None], axial.index_to_lps_mm))
+
+    for spine in spines(scans_in(Path(data), "test"), analyser, "L3", "test scans"):
+        for name, values in trials(spine, analyser, analyse):
+            figures[name].append(values)
+    print(f"{'Means over the test scans':45}{'  '.join(MAIN_MEASURES)}")
+    for name, values in figures.items():
+        print(f"{name:45}{np.mean(values, axis=0).round(1)}")
+    repeats = list(spines(scans_in(Path(data), "visits"), analyser, "L3", "repeat scans"))
+    real = [main_areas(measured(spine, spine.target, analyser)) for spine in repeats]
+    print(f"{len(repeats)} repeat scans, spread of the real L3 (cm2): {np.std(real, axis=0).round(1)}")
+    results = [
+        carried_alone(spine, index, analyser, "L3")
+        for spine in repeats
+        for name, index in spine.sources
+        if name != "T12"
+    ]
+    for key in ("acquired", "generated"):
+        print(
+            f"  of their {key} areas from L1 to L5: {np.std([main_areas(getattr(one, key)) for one in results], axis=0).round(1)}"
+        )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
