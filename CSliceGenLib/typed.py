@@ -1,6 +1,7 @@
 """Levels, heights, weights and sex as people type them. Imports nothing heavy, since the command line uses it."""
 
 import re
+import unicodedata
 
 from CSliceGenLib.choices import VERTEBRAE
 from CSliceGenLib.errors import RefusedError
@@ -21,7 +22,8 @@ _SEXES = {
 
 
 def _quantity(text: str, meaning: str) -> tuple[float, str]:
-    if not (match := re.fullmatch(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+))\s*(\D*)", text.strip().lower())):
+    plain = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-").strip().lower()
+    if not (match := re.fullmatch(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d\d?)?)\s*(\D*)", plain)):
         raise RefusedError(f"the {meaning} {text!r} is not a number")
     return float(match[1].replace(",", ".")), match[2]
 

@@ -81,9 +81,8 @@ def main(data: str) -> None:
         if name != "T12"
     ]
     for key in ("acquired", "generated"):
-        print(
-            f"  of their {key} areas from L1 to L5: {np.std([main_areas(getattr(one, key)) for one in results], axis=0).round(1)}"
-        )
+        spread = np.std([main_areas(getattr(one, key)) for one in results], axis=0)
+        print(f"  of their {key} areas from L1 to L5: {spread.round(1)}")
 
 
 if __name__ == "__main__":

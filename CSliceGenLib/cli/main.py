@@ -1,5 +1,6 @@
 """The entry point."""
 
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -12,6 +13,8 @@ _RESEARCH_COMMANDS = ("train", "evaluate", "stylize")
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a path that the terminal cannot show must not end the run
     is_research = options.command in _RESEARCH_COMMANDS
     try:
         commands = import_module(f"CSliceGenLib.cli.{'research' if is_research else 'commands'}")

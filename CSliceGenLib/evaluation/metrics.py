@@ -26,7 +26,7 @@ def similarity(made: Tensor, real: Tensor) -> dict[str, float]:
     with np.errstate(divide="ignore"):
         return {
             "ssim": float(structural_similarity(first, second, data_range=1, channel_axis=0)),
-            "psnr": float(peak_signal_noise_ratio(first, second, data_range=1)),
+            "psnr": min(100.0, float(peak_signal_noise_ratio(first, second, data_range=1))),  # else infinite for equals
         }
 
 

@@ -100,7 +100,7 @@ class MeasureSection:
 
         folder = _new_folder(parent, f"CSliceGen-{nodes.result.target}")
         write_result(nodes.result, folder, report=True)
-        self._bench.note_saved([nodes])
+        nodes.note_saved()
         return _("Saved in {folder}").format(folder=folder)
 
     def _save_dicom(self, nodes: ResultNodes, parent: Path) -> str:

@@ -62,7 +62,6 @@ class Panel(VTKObservationMixin):
         self._follow_red = Deferred(self.source.choose_shown_volume)
         scene = slicer.mrmlScene
         self.addObserver(scene, scene.StartCloseEvent, self._on_scene_closing)
-        self.addObserver(scene, scene.EndSaveEvent, lambda *_cause: self.bench.note_saved(self.bench.results))
         self.addObserver(scene, scene.NodeRemovedEvent, self._tidy.soon)
         self.addObserver(slice_widget(SOURCE_VIEW).mrmlSliceCompositeNode(), "ModifiedEvent", self._on_red_view)
         for event in (scene.EndImportEvent, scene.EndCloseEvent):

@@ -23,19 +23,17 @@ class Workbench(VTKObservationMixin):
         self._touched: set[tuple[ResultNodes, str]] = set()
         self._following = Deferred(self.follow_edits)  # one stroke changes several segments
         self._is_writing = False
-        self._saved: dict[ResultNodes, Result | None] = {}
 
     def adopt_scene(self) -> None:
         """After results have come or gone by any other way than `add`."""
         known = {nodes.table: nodes for nodes in self.results}
         self.results = [known.get(table) or ResultNodes(table) for table in result_tables(slicer.mrmlScene)]
         self._watch()
-        self.note_saved([nodes for nodes in self.results if nodes.table not in known])
         if self.current not in self.results:
             self.show(None)
 
     def forget_all(self) -> None:
-        self.results, self._saved = [], {}
+        self.results = []
         self._watch()
         self.show(None)
 
@@ -82,15 +80,9 @@ class Workbench(VTKObservationMixin):
                 slices |= {result.scanned_slice: result.scanned_target, result.slice: result.acquired}
         return [(index, one) for index, one in slices.items() if index is not None and one and one.is_edited]
 
-    def note_saved(self, results: list[ResultNodes]) -> None:
-        self.follow_edits()
-        self._saved = {nodes: nodes.result if nodes in results else self._saved.get(nodes) for nodes in self.results}
-
     def unsaved_corrections(self) -> list[ResultNodes]:
         self.follow_edits()
-        return [
-            nodes for nodes in self.results if nodes.result.is_edited and nodes.result is not self._saved.get(nodes)
-        ]
+        return [nodes for nodes in self.results if nodes.result.is_edited and not nodes.is_saved]
 
     def _watch(self) -> None:
         self.removeObservers()

@@ -6,6 +6,7 @@ import zlib
 from typing import Any
 
 import numpy as np
+import vtk
 
 from CSliceGenLib.composition.labels import Region, Tissue
 from CSliceGenLib.composition.measures import MeasuredSlice
@@ -27,6 +28,17 @@ class ResultNodes:
     def __init__(self, table: Any, result: Result | None = None) -> None:
         self.table = table
         self.result = result or self._read()
+        self._changed = vtk.vtkTimeStamp()
+
+    @property
+    def is_saved(self) -> bool:
+        """Slicer announces no save, and calls every node modified again after writing a bundle."""
+        stores = (node.GetStorageNode() for key in self.keys for node in (self.regions(key), self.tissues(key)))
+        return all((store.GetStoredTime().GetMTime() if store else 0) >= self._changed.GetMTime() for store in stores)
+
+    def note_saved(self) -> None:
+        """For a save by other means than the scene's."""
+        self._changed = vtk.vtkTimeStamp()
 
     @property
     def keys(self) -> list[str]:
@@ -92,6 +104,7 @@ class ResultNodes:
     def update(self, result: Result) -> None:
         """For a change that leaves the masks as they are."""
         self.result, rows = result, table_rows(result)
+        self._changed.Modified()
         cells = zip(result.columns, zip(*rows.values(), strict=True), strict=True)
         fill_table(self.table, {"Measure": list(rows)} | {column.caption: texts for column, texts in cells})
         self.table.SetAttribute(_SUMMARY, json.dumps(summary(result)))

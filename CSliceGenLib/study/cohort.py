@@ -2,14 +2,16 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from CSliceGenLib import __version__
 from CSliceGenLib.choices import DEFAULT_CUTOFF, DEFAULT_TARGET
+from CSliceGenLib.composition.cutoffs import Person
 from CSliceGenLib.errors import RefusedError
 from CSliceGenLib.export import folder as results
+from CSliceGenLib.export.summary import Summary
 from CSliceGenLib.files import recover, staged
 from CSliceGenLib.progress import Progress, silent
 from CSliceGenLib.scan.slices import Scan
@@ -31,7 +33,7 @@ class Cohort:
     visits: list[Visit]
     target: str = DEFAULT_TARGET
     tissues: str = "hu"
-    refusals: dict[str, str] | None = field(default=None)
+    refusals: dict[str, str] | None = None
     """Reasons by visit name, once every visit has been tried. The results then stand as they are."""
 
     @classmethod
@@ -97,24 +99,24 @@ class Cohort:
                 f"{work}, but its input, settings or weights have changed since: move that folder away to redo the scan"
             )
         scan = _read(visit, progress)
-        options = {"slice": visit.slice, "level": visit.level, "person": visit.person, "progress": progress}
-        result = analyser.analyse(scan, target=self.target, tissues=self.tissues, **options)  # type: ignore[arg-type]
+        options: dict[str, Any] = {"slice": visit.slice, "level": visit.level, "person": visit.person}
+        result = analyser.analyse(scan, target=self.target, tissues=self.tissues, progress=progress, **options)
         source = scan if dicom and scan.dicom_frames else None
         results.write_result(replace(result, origin=origin), folder, report=report, dicom=source)
 
-    def _update(self, visit: Visit, stored: dict, report: bool, dicom: bool) -> None:
+    def _update(self, visit: Visit, stored: Summary, report: bool, dicom: bool) -> None:
         """Brings a result that is kept into line with the person's details and the files asked for."""
-        folder = self.result_folder(visit)
+        folder, person = self.result_folder(visit), visit.person_or(Person(**stored["person"]))
         if any(name in stored["sha256"] for name in results.changed_files(folder)):
             return  # edited in another program: those files are left exactly as they are
-        scan = _read(visit, silent) if dicom and not (folder / results.DICOM).exists() else None
-        lacks = (report and not (folder / results.REPORT).exists()) or (scan and scan.dicom_frames)
-        person = visit.person if visit.person.height_m or visit.person.sex else None
-        if lacks or (person and stored["person"] != vars(person)):
-            result = results.read_result(folder)
-            scan = _read(visit, silent) if dicom else None
-            source = scan if scan and scan.dicom_frames else None
-            results.update_result(replace(result, person=person or result.person), folder, report=report, dicom=source)
+        is_outdated = vars(person) != stored["person"] or (report and not (folder / results.REPORT).exists())
+        has_dicom = (folder / results.DICOM).exists()
+        scan = _read(visit, silent) if (dicom and not has_dicom) or (has_dicom and is_outdated) else None
+        source = scan if scan and scan.dicom_frames else None
+        if is_outdated or source:
+            results.update_result(
+                replace(results.read_result(folder), person=person), folder, report=report, dicom=source
+            )
 
     def _origin(self, visit: Visit, analyser: "Analyser") -> str:
         if not visit.listed_as:

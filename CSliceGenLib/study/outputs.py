@@ -99,14 +99,13 @@ def finish(
 
 def _values(visit: Visit, summary: Summary) -> dict[str, Any]:
     reported, intervals = summary["reported"], summary["generated"]["interval90_cm2"] or {}
-    person = visit.person if visit.person.height_m or visit.person.sex else Person(**summary["person"])
+    person = visit.person_or(Person(**summary["person"]))
     muscle_cm2, index = reported["areas_cm2"]["muscle"], person.muscle_index(reported["areas_cm2"]["muscle"])
     is_real_l3 = summary["target"] == "L3" and reported["source"] == "acquired"
     row = {
         **{key: summary[key] for key in ("target", "level", "review", "model_version")},
         **summary["protocol"],
         **vars(person),
-        "weight_kg": visit.person.weight_kg,
         "slice": summary["acquired"]["slice"],
         "reported_source": reported["source"],
         "reported_slice": reported["slice"],

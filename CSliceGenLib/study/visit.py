@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,12 @@ class Visit:
         facts = (self.subject, str(self.day), self.listed_as, self.source.series, self.slice)
         digest = hashlib.sha256(ascii(facts).encode()).hexdigest()[:8]
         return f"{safe_name(self.subject)}_{self.day or 'undated'}_{digest}"
+
+    def person_or(self, entered: Person) -> Person:
+        """The table's details; where it has none, those that a reader entered."""
+        if self.person.height_m or self.person.sex:
+            return self.person
+        return replace(entered, weight_kg=self.person.weight_kg, cutoff=self.person.cutoff)
 
     def plain(self) -> dict[str, Any]:
         source = {

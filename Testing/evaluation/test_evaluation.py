@@ -37,7 +37,7 @@ def test_the_metrics_have_known_values(vgg, sample):
 
 
 def test_stylize_prints_the_papers_table(tmp_path, capsys):
-    assert main(["stylize", "--size", "48", "--steps", "3", "-o", str(tmp_path)]) == 0
+    assert main(["stylize", "--size", "48", "--steps", "3", "--learning-rate", "0.03", "-o", str(tmp_path)]) == 0
     name, ssim, psnr, rate, unstyled_psnr = capsys.readouterr().out.splitlines()[-1].strip("| ").split(" | ")
     assert name == "Average"
     assert 90 < float(ssim) < 100

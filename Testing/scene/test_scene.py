@@ -18,7 +18,7 @@ from CSliceGenLib.scene.results import ResultNodes, add_result, result_tables
 from CSliceGenLib.scene.segments import read_labels
 from CSliceGenLib.scene.volumes import add_scan_volume, scan_from_volume, show_slice, slice_in_view
 from CSliceGenLib.study.follow import Point
-from Testing.making import scan_of
+from Testing.making import corrected, scan_of
 
 
 def new_scene():
@@ -118,6 +118,14 @@ def test_fat_erased_from_the_retroperitoneum_stays_visceral(scene, result):
         (0, result.generated.areas_cm2["visceral_fat"])
     )
     assert Tissue.RETROPERITONEAL_FAT not in read_labels(nodes.tissues("generated"), nodes.volume("generated"), Tissue)
+
+
+def test_a_result_knows_whether_the_scene_has_saved_its_last_edit(scene, result, tmp_path):
+    nodes = add_result(scene, result)
+    assert scene.WriteToMRB(str(tmp_path / "scene.mrb"), None, None)
+    assert nodes.is_saved
+    nodes.set_slice("acquired", corrected(result.acquired))
+    assert not nodes.is_saved
 
 
 def test_removing_a_result_leaves_the_scene_as_it_was(scene, result):

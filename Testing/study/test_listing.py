@@ -103,7 +103,7 @@ def test_dates_are_read_right_or_not_at_all(days, spelling):
     assert read == days
 
 
-@pytest.mark.parametrize("text", ["1.7272", "172,72", "172.72cm", "68 in", "5'8\"", "5 ft 8"])
+@pytest.mark.parametrize("text", ["1.7272", "172,72", "172.72cm", "1.7272E+02", "68 in", "5'8\"", "5 ft 8"])
 def test_heights_in_any_stated_unit(text):
     assert typed.height_m(text) == 1.7272
 

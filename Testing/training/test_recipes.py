@@ -121,7 +121,7 @@ def test_self_supervision_wants_scores_that_follow_distance_from_any_zero():
         for scores in (-z_mm / 33.26, 7 - z_mm / 33.26, z_mm / 33, -z_mm / 99)
     )
     assert right["distance"] < 1e-6
-    assert shifted["order"] == pytest.approx(right["order"], abs=1e-6)
+    assert shifted["order"] == pytest.approx(float(right["order"]), abs=1e-6)
     assert backwards["order"] > 100 * right["order"]
     assert squeezed["distance"] > 0.5
 

@@ -24,10 +24,13 @@ class FeatureCache:
         if not path.exists():
             with torch.no_grad():
                 maps = self._vgg(image[None], self._layers)
+            # Equal shares favour the small, deep layers, which carry most of the gradient.
+            share = self._budget * sum(features.numel() for features in maps) / len(maps)
+            trains = (decompose(features[0], share / features.numel()) for features in maps)
             cores = {
                 f"{layer}.{name}": core
-                for layer, features in zip(self._layers, maps, strict=True)
-                for name, core in decompose(features[0], self._budget).cast("cpu", torch.float16)._asdict().items()
+                for layer, train in zip(self._layers, trains, strict=True)
+                for name, core in train.cast("cpu", torch.float16)._asdict().items()
             }
             with staged(path) as draft:
                 save_file(cores, draft)

@@ -20,7 +20,8 @@ def test_eleven_per_cent_of_a_ct_slices_features_keep_the_gradients_direction(vg
     dense = sum(map(functional.mse_loss, vgg(made, LAYERS), vgg(target, LAYERS)))
     gradients = [torch.autograd.grad(value, made)[0].flatten() for value in (loss(made, target), dense)]
     assert functional.cosine_similarity(*gradients, dim=0) >= 0.95
-    assert all(train.compression_rate <= 0.11 for train in loss.cache[target[0]])
+    trains = loss.cache[target[0]]
+    assert sum(train.numbers for train in trains) <= 0.11 * sum(train.dense_numbers for train in trains)
 
 
 def test_a_later_run_reads_the_features_instead_of_computing_them(vgg, slices, tmp_path, monkeypatch):
