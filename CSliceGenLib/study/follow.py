@@ -94,19 +94,20 @@ def visit_rows(points: Sequence[Point], measure: str, target: str) -> list[dict[
 
 
 def protocol_notes(points: Sequence[Point]) -> Iterator[str]:
-    """Only what both headers state is compared."""
+    """Only what both headers state is compared, except that "none" against an unnamed contrast agent counts."""
 
     def text(value: object) -> str:
-        return {True: "yes", False: "no"}[value] if isinstance(value, bool) else f"{value}".removesuffix(".0")
+        if value is None or isinstance(value, bool):
+            return {True: "yes", False: "no", None: "perhaps"}[value]
+        return f"{value}".removesuffix(".0")
 
     for number, (before, after) in enumerate(pairwise(points), 2):
-        pairs = {
-            name: (getattr(before.protocol, key), getattr(after.protocol, key)) for key, name in _PROTOCOL_NAMES.items()
-        }
-        differences = [
-            f"{name} {text(old)} to {text(new)}"
-            for name, (old, new) in pairs.items()
-            if old != new and old not in (None, "") and new not in (None, "")
-        ]
+        differences = []
+        for key, name in _PROTOCOL_NAMES.items():
+            old, new = getattr(before.protocol, key), getattr(after.protocol, key)
+            has_headers = Protocol() not in (before.protocol, after.protocol)
+            is_stated = (old and new) or (has_headers and (old is False or new is False))
+            if is_stated and old != new:
+                differences.append(f"{name} {text(old)} to {text(new)}")
         if differences:
             yield f"The protocol changed at visit {after.day or number}: {'; '.join(differences)}."

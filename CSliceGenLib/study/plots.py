@@ -39,7 +39,7 @@ def spaghetti(people: Collection[Sequence[Point]], target: str) -> Image.Image:
     dated = all(point.day for points in people for point in points)
     figure = Figure((10, 10), dpi=110, layout="constrained")
     grid: Any = figure.subplots(len(MAIN_MEASURES), 2, sharex=True, sharey="row")
-    colours = [colormaps["tab20"](number % 20) for number in range(len(people))]
+    colours = [colormaps["tab10"](number % 10) for number in range(len(people))]
     of_points = [colour for colour, points in zip(colours, people, strict=True) for _ in points]
     for row, measure in zip(grid, MAIN_MEASURES, strict=True):
         for axes, after in zip(row, (False, True), strict=True):

@@ -89,3 +89,13 @@ def test_an_odd_name_reaches_neither_warnings_nor_the_log(result, tmp_path, capl
     with warnings.catch_warnings(record=True, action="always") as warned:
         write_dicom(result, read_scan(path), tmp_path / "out")
     assert (warned, caplog.text) == ([], "")
+
+
+def test_the_sources_faults_are_not_copied(result, tmp_path):
+    code = pydicom.Dataset()
+    code.CodeValue = "CT1"
+    path = making.write_dicom(tmp_path / "a.dcm", SpacingBetweenSlices=-5, ProcedureCodeSequence=[code])
+    write_dicom(result, read_scan(path), tmp_path / "out")
+    segments = pydicom.dcmread(tmp_path / "out" / "acquired.seg.dcm")
+    assert "ProcedureCodeSequence" not in segments
+    assert all(element.value > 0 for element in segments.iterall() if element.keyword == "SpacingBetweenSlices")

@@ -189,3 +189,4 @@ def test_a_change_is_set_against_the_intervals_and_the_protocol(result):
     changes = [row["Change"] for row in visit_rows(points, "muscle", "L3")]
     assert changes == ["", "-10.0, within the margin of 14", "-20.0, beyond the margin of 14"]
     assert list(protocol_notes(points)) == ["The protocol changed at visit 2021-01-01: contrast no to yes."]
+    assert list(protocol_notes(points[::2])) == ["The protocol changed at visit 2022-01-01: contrast no to perhaps."]

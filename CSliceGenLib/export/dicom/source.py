@@ -58,17 +58,28 @@ def source_frame(scan: Scan, axial: AxialSlice) -> SourceFrame:
     for keyword in ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID", "SOPClassUID", "FrameOfReferenceUID"):
         if not header.get(keyword):
             raise RefusedError(f"the source has no {keyword}, so nothing can refer to it: export NRRD")
+    _mend(header, float(np.linalg.norm(scan.steps_mm[:, 2])))
+    return SourceFrame(header, number, scan.slice(index))
+
+
+def _mend(header: pydicom.Dataset, step_mm: float) -> None:
+    """So that the source's common faults are not copied into the new objects."""
     for keyword in _MAY_BE_EMPTY:
         header.setdefault(keyword, None)
+    for element in list(header):
+        codes = [item for item in element if "CodeValue" in item] if element.VR == "SQ" else []
+        is_blanked = element.keyword.startswith("ClinicalTrial") and element.is_empty
+        if is_blanked or not all(code.get("CodingSchemeDesignator") for code in codes):
+            del header[element.tag]
+    header.pop("SpacingBetweenSlices", None)  # some scanners write it negative
     for keyword, check in _CHECKS.items():
         try:
             check(header[keyword].value or "")
         except ValueError:
             header[keyword].value = None
     if not header.get("SliceThickness"):
-        header.SliceThickness = f"{np.linalg.norm(scan.steps_mm[:, 2]):.4g}"
+        header.SliceThickness = f"{step_mm:.4g}"
     header.SpecificCharacterSet = "ISO_IR 192"
-    return SourceFrame(header, number, scan.slice(index))
 
 
 def identity(result: Result, series_number: int, description: str) -> dict[str, Any]:
