@@ -49,7 +49,7 @@ def summary(result: Result) -> Summary:
             "synthetic": True,
             **_measures(generated),
             "interval90_cm2": _rounded(result.intervals),
-            "unedited_interval90_cm2": _rounded(result.interval90_cm2),
+            "unedited_interval90_cm2": result.interval90_cm2,  # not rounded, since it is read back
         },
         "reported": {
             "source": result.reported_source,

@@ -6,6 +6,7 @@ Image and regions move together and no value is changed, so the masks stay those
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy.fft import next_fast_len
 from torch import Tensor
 
 from CSliceGenLib.composition.labels import Tissue, in_cavity
@@ -16,6 +17,7 @@ _ROUNDS = 4
 _MOST_GROWTH = 0.6  # as a logarithm; more would visibly distort
 _CLOSE_ENOUGH_CM2, _CLOSE_ENOUGH_SHARE = 0.2, 0.003
 _SMOOTHING_MM = 0.7
+_ROOM_MM = 25.0
 VISCERAL = [Tissue.INTRAPERITONEAL_FAT - 1, Tissue.RETROPERITONEAL_FAT - 1]
 _ORGANS = len(Tissue) + 1
 
@@ -32,8 +34,30 @@ def _pull(growth: Tensor, spacing_mm: tuple[float, float]) -> Tensor:
     return positions(torch.eye(3, device=growth.device), growth.shape) + shifts
 
 
+def _around_body(measured: MeasuredSlice) -> tuple[slice, ...]:
+    """Rows and columns, with room to grow, in numbers that the FFT is quick at."""
+    window = []
+    for axis, (side, mm) in enumerate(zip(measured.regions.shape, measured.axial.spacing_mm, strict=True)):
+        filled = np.flatnonzero(measured.regions.any(axis=1 - axis))
+        first, last = (filled[0], filled[-1]) if filled.size else (0, side)
+        length = min(side, next_fast_len(int(last - first + 2 * _ROOM_MM / mm), real=True))
+        start = np.clip((first + last + 1 - length) // 2, 0, side - length)
+        window.append(slice(start, start + length))
+    return tuple(window)
+
+
 def resize_tissues(measured: MeasuredSlice, wanted_cm2: NDArray[np.float64], device: torch.device) -> MeasuredSlice:
     """`wanted_cm2` is in the order of `Tissue`. The result's own areas say how near it came."""
+    window, hu, regions = _around_body(measured), measured.axial.hu.copy(), measured.regions.copy()
+    body = MeasuredSlice(measured.axial.with_hu(hu[window]), regions[window].copy(), measured.ranges)
+    resized = _resized(body, wanted_cm2, device)
+    if resized is body:
+        return measured
+    hu[window], regions[window] = resized.axial.hu, resized.regions
+    return MeasuredSlice(measured.axial.with_hu(hu), regions, measured.ranges)
+
+
+def _resized(measured: MeasuredSlice, wanted_cm2: NDArray[np.float64], device: torch.device) -> MeasuredSlice:
     axial = measured.axial
     is_organ = in_cavity(measured.regions) & (measured.tissues == 0)
     organs_cm2 = max(1.0, np.count_nonzero(is_organ) * axial.pixel_cm2)

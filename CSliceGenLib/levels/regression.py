@@ -16,7 +16,7 @@ from CSliceGenLib.progress import Progress
 from CSliceGenLib.scan.slices import Scan
 
 _OVERVIEW_SLICES = 12
-_SPINE_SLICES = 30
+_SPINE_SLICES = 24
 
 
 def _spread(indices: NDArray[np.int64], most: int) -> list[int]:

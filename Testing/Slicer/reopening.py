@@ -13,7 +13,10 @@ class Reopening(PanelTest):
         slicer.util.loadScene(str(SCRATCH / "scene.mrb"))
         self.idle()
         first, second = self.panel.bench.results
-        assert [summary(nodes.result) for nodes in (first, second)] == json.loads((SCRATCH / "scene.json").read_text())
+        saved = json.loads((SCRATCH / "scene.json").read_text())
+        for before, nodes in zip(saved, (first, second), strict=True):
+            now = json.loads(json.dumps(summary(nodes.result)))
+            assert now == before, [(before[key], now[key]) for key in now if now[key] != before[key]]
         assert background(SYNTHETIC_VIEW) is second.volume("generated")
         assert self.panel.views.watermarks[SYNTHETIC_VIEW].text.GetVisibility()
         self.correct(1)
