@@ -7,7 +7,7 @@ from scipy import ndimage
 from CSliceGenLib.composition.labels import LabelMap, Region, in_cavity
 from CSliceGenLib.composition.measures import MeasuredSlice
 
-HANDLES = 7
+HANDLES = 9
 _BAND_MM = 3.0
 _FULL_EFFECT_MM = 4.0
 
@@ -42,7 +42,7 @@ class BorderDrag:
     def __init__(self, measured: MeasuredSlice, line: Points) -> None:
         self._measured = measured
         self._pixels, self._points_mm = _cavity(measured)
-        self._start_mm = self._depths_mm(line)
+        self._start, self._start_mm = line, self._depths_mm(line)
         front, back = (self._distance_mm(region) for region in (Region.PERITONEAL_CAVITY, Region.RETROPERITONEUM))
         self._behind_mm = (front - back)[tuple(self._pixels.T)]
 
@@ -59,7 +59,9 @@ class BorderDrag:
 
     def regions(self, line: Points) -> LabelMap:
         depths_mm = self._depths_mm(line)
-        moved_mm = depths_mm - self._start_mm
+        reach_mm = (np.concatenate([self._start, line]) @ self._measured.axial.index_to_plane_mm.T)[:, 0]
+        past_mm = abs(self._points_mm[:, 0] - self._points_mm[:, 0].clip(reach_mm.min(), reach_mm.max()))
+        moved_mm = (depths_mm - self._start_mm) * (past_mm < _BAND_MM)  # what lies beyond the line's ends stays
         effect = (abs(moved_mm) / _FULL_EFFECT_MM).clip(max=1) ** 2
         behind_mm = (1 - effect) * (self._behind_mm - moved_mm) + effect * (self._points_mm[:, 1] - depths_mm)
         regions = self._measured.regions.copy()

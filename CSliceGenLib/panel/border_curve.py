@@ -43,7 +43,7 @@ class BorderCurve(VTKObservationMixin):
     def _add_node(self) -> None:
         self.node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLMarkupsCurveNode", "Retroperitoneal border")
         self.node.SetSaveWithScene(False)  # it is drawn anew from the regions
-        self.node.SetFixedNumberOfControlPoints(False)
+        self.node.SetCurveTypeToLinear()  # a spline would also swing the border beyond the neighbouring handles
         self.node.CreateDefaultDisplayNodes()
         display = self.node.GetDisplayNode()
         display.SetSaveWithScene(False)

@@ -74,4 +74,5 @@ def show_table(table: Any) -> None:
             view = widget.tableView()
             view.horizontalHeader().setSectionResizeMode(qt.QHeaderView.ResizeToContents)
             view.horizontalHeader().setStretchLastSection(True)
+            view.horizontalHeader().setDefaultAlignment(qt.Qt.AlignLeft)
             view.verticalHeader().setDefaultSectionSize(view.fontMetrics().height() + 5)

@@ -2,13 +2,14 @@
 
 import csv
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
 import qt
 import SimpleITK as sitk
 import slicer
-from driving import SCRATCH, PanelTest, answer_next_dialog, pause, screenshot
+from driving import DATA, SCRATCH, PanelTest, answer_next_dialog, needs_data, pause, screenshot
 
 from CSliceGenLib.panel.layouts import PLOT_VIEWS
 from CSliceGenLib.resources import SAMPLE
@@ -103,3 +104,26 @@ class Cases(PanelTest):
         self.open_tab("check")
         assert slicer.app.layoutManager().sliceWidget("Red").visible
         assert qt.QApplication.overrideCursor() is None
+
+    @needs_data
+    def test_a_folder_of_series_is_read_and_a_case_is_redone_from_another_slice(self):
+        folder = shutil.copytree(DATA / "dicom" / "hcc_005", SCRATCH / "hcc")
+        self.open_tab("worklist")
+        answer_next_dialog(folder)
+        self.ui.openFolderButton.click()
+        self.idle()
+        assert (self.ui.caseList.count, self.result.slice) == (2, 0)
+        self.ui.wholeScanButton.click()
+        self.idle()
+        assert self.ui.sliceSlider.value == 0
+        self.ui.sliceSlider.value = 5
+        self.generate()
+        stored = json.loads((self.panel.cases.worklist.folder(0) / "result.json").read_text())
+        assert (stored["acquired"]["slice"], stored["protocol"]["kvp"]) == (5, 120)
+        answer_next_dialog(folder)
+        self.ui.dicomButton.click()
+        assert self.message.startswith("Saved in"), self.message
+        self.open_tab("follow")
+        self.ui.personButton.click()
+        self.idle()
+        assert "contrast no to perhaps" in self.ui.followLabel.text

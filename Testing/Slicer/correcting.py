@@ -5,11 +5,12 @@ import json
 import numpy as np
 import slicer
 from driving import SCRATCH, SYNTHETIC_VIEW, PanelTest, answer_next_dialog, drag, pause, screenshot
+from matplotlib.path import Path as Polygon
 
-from CSliceGenLib.composition.labels import Region, Tissue
+from CSliceGenLib.composition.labels import Tissue
 from CSliceGenLib.export.summary import summary
 from CSliceGenLib.scene.segments import read_labels
-from CSliceGenLib.scene.volumes import to_ras
+from CSliceGenLib.scene.volumes import from_ras, to_ras
 
 RETRO = "retroperitoneal_fat"
 
@@ -31,12 +32,15 @@ class Correcting(PanelTest):
         nodes, before = self.generate_from_sample(), self.result.acquired
         self.correct(0)
         screenshot("correct")
-        self.drag_handle("Red", number=6, forwards_mm=45)
+        start = slicer.util.arrayFromMarkupsControlPoints(self.panel.correct.curve.node, True)
+        self.drag_handle("Red", number=7, forwards_mm=35)
+        end = slicer.util.arrayFromMarkupsControlPoints(self.panel.correct.curve.node, True)
         after = self.result.acquired
-        taken = (before.regions == Region.PERITONEAL_CAVITY) & (after.regions == Region.RETROPERITONEUM)
-        moved_cm2 = np.count_nonzero(before.tissues[taken]) * before.axial.pixel_cm2
+        swept = Polygon(from_ras(before.axial, np.array([start[6], end[7], start[8], start[7]])))
+        fat = np.argwhere(before.tissues == Tissue.INTRAPERITONEAL_FAT)[:, ::-1]
+        moved_cm2 = swept.contains_points(fat).sum() * before.axial.pixel_cm2
         assert moved_cm2 > 1
-        assert abs(after.areas_cm2[RETRO] - before.areas_cm2[RETRO] - moved_cm2) < 0.1 * moved_cm2
+        assert abs(after.areas_cm2[RETRO] - before.areas_cm2[RETRO] - moved_cm2) < 0.3, (moved_cm2, after.areas_cm2)
         assert abs(after.areas_cm2["visceral_fat"] - before.areas_cm2["visceral_fat"]) < 1e-6
         assert nodes.table.GetCellText(3, 1) == f"{after.areas_cm2[RETRO]:.1f}"
         assert np.array_equal(read_labels(nodes.tissues("acquired"), nodes.volume("acquired"), Tissue), after.tissues)
@@ -88,10 +92,6 @@ class Correcting(PanelTest):
         (SCRATCH / "scene.json").write_text(json.dumps([summary(nodes.result) for nodes in (first, second)]))
 
     def test_closing_the_scene_does_not_lose_an_edit(self):
-        if self.ui.restoreButton.visible:
-            self.ui.restoreButton.click()
-            slicer.util.saveScene(str(SCRATCH / "others.mrb"))
-            slicer.mrmlScene.Clear()
         assert not self.ui.restoreButton.visible
         self.generate_from_sample()
         self.correct(0)
@@ -113,3 +113,24 @@ class Correcting(PanelTest):
         pause()
         assert nodes.table.GetCellText(0, 2).startswith(f"{muscle_cm2 - 20 * 0.859375**2:.1f} (")
         assert nodes.table.GetColumnName(2).endswith("edited")
+
+    def test_handles_and_areas_follow_a_transform_on_the_volume(self):
+        self.ui.sampleButton.click()
+        transform = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLLinearTransformNode")
+        moved = np.array([[1.1, 0, 0, 40], [0, 1, 0, -25], [0, 0, 1, 60], [0, 0, 0, 1]])
+        slicer.util.updateTransformMatrixFromArray(transform, moved)
+        self.ui.volumeSelector.currentNode().SetAndObserveTransformNodeID(transform.GetID())
+        self.generate()
+        before = self.result.acquired
+        assert abs(before.axial.pixel_cm2 - 1.1 * 0.859375**2 / 100) < 1e-9
+        self.correct(0)
+        self.drag_handle("Red", number=7, forwards_mm=35)
+        assert self.result.acquired.areas_cm2[RETRO] > before.areas_cm2[RETRO] + 0.5
+
+    def test_deleting_part_of_a_result_takes_it_out_of_the_panel(self):
+        nodes = self.generate_from_sample()
+        self.correct(1)
+        slicer.mrmlScene.RemoveNode(nodes.volume("generated"))
+        pause()
+        assert (self.panel.bench.current, self.ui.resultComboBox.count) == (None, 0)
+        self.generate()

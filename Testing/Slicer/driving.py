@@ -83,6 +83,8 @@ class PanelTest(unittest.TestCase):
 
     def tearDown(self):
         self.idle()
+        for nodes in self.panel.bench.results:
+            nodes.note_saved()  # or the next test would be offered this one's corrections
         log = slicer.app.errorLogModel()
         entries = [log.logEntryDescription(row) for row in range(self.log_start, log.logEntryCount())]
         assert not [entry for entry in entries if "Traceback" in entry]

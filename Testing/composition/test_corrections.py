@@ -35,6 +35,14 @@ def test_dragging_a_handle_moves_the_fat_of_its_triangle(back_mm, turn):
     assert after.areas_cm2["visceral_fat"] == pytest.approx(100)
 
 
+def test_nothing_beyond_the_lines_ends_changes():
+    before = fat_box()
+    line = border_handles(before)[:5]
+    changed = BorderDrag(before, line).regions(line - [0, 20]) != before.regions
+    assert changed[:, 10:59].sum(axis=0) == pytest.approx(20, abs=1)
+    assert not changed[:, 64:].any()
+
+
 def test_a_line_that_has_not_moved_changes_nothing(result):
     line = border_handles(result.acquired)
     assert result.acquired.edited(BorderDrag(result.acquired, line).regions(line)) is result.acquired
