@@ -69,8 +69,8 @@ def main(data: str) -> None:
         for name, values in trials(spine, analyser, analyse):
             figures[name].append(values)
     print(f"{'Means over the test scans':45}{'  '.join(MAIN_MEASURES)}")
-    for name, values in figures.items():
-        print(f"{name:45}{np.mean(values, axis=0).round(1)}")
+    for name, found in figures.items():
+        print(f"{name:45}{np.mean(found, axis=0).round(1)}")
     repeats = list(spines(scans_in(Path(data), "visits"), analyser, "L3", "repeat scans"))
     real = [main_areas(measured(spine, spine.target, analyser)) for spine in repeats]
     print(f"{len(repeats)} repeat scans, spread of the real L3 (cm2): {np.std(real, axis=0).round(1)}")

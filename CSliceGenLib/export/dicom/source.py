@@ -67,7 +67,7 @@ def _mend(header: pydicom.Dataset, step_mm: float) -> None:
     for keyword in _MAY_BE_EMPTY:
         header.setdefault(keyword, None)
     for element in list(header):
-        codes = [item for item in element if "CodeValue" in item] if element.VR == "SQ" else []
+        codes = [item for item in element.value if "CodeValue" in item] if element.VR == "SQ" else []
         is_blanked = element.keyword.startswith("ClinicalTrial") and element.is_empty
         if is_blanked or not all(code.get("CodingSchemeDesignator") for code in codes):
             del header[element.tag]
