@@ -33,12 +33,13 @@ class Correcting(PanelTest):
         self.correct(0)
         screenshot("correct")
         start = slicer.util.arrayFromMarkupsControlPoints(self.panel.correct.curve.node, True)
-        self.drag_handle("Red", number=6, forwards_mm=-35)
+        self.drag_handle("Red", number=7, forwards_mm=-35)
         end = slicer.util.arrayFromMarkupsControlPoints(self.panel.correct.curve.node, True)
         after = self.result.acquired
-        swept = Polygon(from_ras(before.axial, np.array([start[5], end[6], start[7], start[6]])))
+        far = np.array([0, 100, 0])
+        in_front = Polygon(from_ras(before.axial, np.array([*end[6:9], start[8] + far, start[6] + far])))
         fat = np.argwhere(before.tissues == Tissue.RETROPERITONEAL_FAT)[:, ::-1]
-        moved_cm2 = swept.contains_points(fat).sum() * before.axial.pixel_cm2
+        moved_cm2 = in_front.contains_points(fat).sum() * before.axial.pixel_cm2
         assert moved_cm2 > 1
         assert abs(after.areas_cm2[RETRO] - before.areas_cm2[RETRO] + moved_cm2) < 0.3, (moved_cm2, after.areas_cm2)
         assert abs(after.areas_cm2["visceral_fat"] - before.areas_cm2["visceral_fat"]) < 1e-6
@@ -124,7 +125,7 @@ class Correcting(PanelTest):
         before = self.result.acquired
         assert abs(before.axial.pixel_cm2 - 1.1 * 0.859375**2 / 100) < 1e-9
         self.correct(0)
-        self.drag_handle("Red", number=6, forwards_mm=-35)
+        self.drag_handle("Red", number=7, forwards_mm=-35)
         assert self.result.acquired.areas_cm2[RETRO] < before.areas_cm2[RETRO] - 0.5
 
     def test_deleting_part_of_a_result_takes_it_out_of_the_panel(self):
