@@ -10,7 +10,7 @@ from CSliceGenLib.resources import MODELS
 
 
 def train(options: Namespace) -> int:
-    from CSliceGenLib.training import session
+    from CSliceGenLib.training import sequence
     from CSliceGenLib.training.run import Run
 
     start = MODELS if str(options.start_from) == "bundled" else options.start_from
@@ -19,7 +19,7 @@ def train(options: Namespace) -> int:
         "device": choose_device(options.device),
         "start_from": start,
     }
-    session.train(options.model, Run(**{field.name: given[field.name] for field in fields(Run)}))
+    sequence.train(options.model, Run(**{field.name: given[field.name] for field in fields(Run)}))
     return 0
 
 

@@ -21,8 +21,6 @@ class CorrectSection:
         self.ui, self._bench, self._views, self._editor = ui, bench, views, ui.segmentEditor
         self.curve = BorderCurve(self._editor.saveStateForUndo, self._set_slice)
         self._is_open = False
-        # Or the hidden selector would give the editor whichever segmentation comes first in the scene.
-        slicer.util.findChild(self._editor, "SegmentationNodeComboBox").noneEnabled = True
         self._editor.setMRMLScene(slicer.mrmlScene)
         self._editor.setEffectNameOrder(_EFFECTS)
         self._editor.unorderedEffectsVisible = False

@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -108,3 +109,12 @@ def test_a_result_that_cannot_be_read_says_why(folder, change, cause):
     (folder / "result.json").write_text(json.dumps(json.loads((folder / "result.json").read_text()) | change))
     with pytest.raises(RefusedError, match=cause):
         read_result(folder)
+
+
+def test_a_corrected_result_of_format_1_opens_whole():
+    folder = Path(__file__).with_name("format-1")  # of the sample at a quarter of its size; never regenerate it
+    stored, back = json.loads((folder / "result.json").read_text()), read_result(folder)
+    now = json.loads(json.dumps(summary(back)))
+    for key in ("level", "acquired", "generated", "reported", "review", "person", "settings"):
+        assert now[key] == stored[key]
+    assert back.acquired.edited_cm2 > 50
