@@ -93,7 +93,8 @@ def _check_kind(header: pydicom.FileDataset) -> None:
     if "LOCALIZER" in (header.get("ImageType") or []):
         raise NotAxialCTError("a scout (localizer), not an axial slice")
     kind = header.get("SOPClassUID")
-    if kind == pydicom.uid.SecondaryCaptureImageStorage and "ImagePositionPatient" not in header:
+    is_secondary = kind == pydicom.uid.SecondaryCaptureImageStorage or "SECONDARY" in (header.get("ImageType") or [])
+    if is_secondary and not (header.get("ImagePositionPatient") or "PerFrameFunctionalGroupsSequence" in header):
         raise NotAxialCTError("a screen capture, not a CT slice")
     if kind == pydicom.uid.RawDataStorage:
         raise NotAxialCTError("raw scanner data, not a CT slice")

@@ -31,7 +31,10 @@ def read_scan(path: str | Path, series: int | None = None, progress: Progress = 
         return read_image(path)
     from CSliceGenLib.scan.dicom_series import read_dicom  # pydicom is slow to import
 
-    return read_dicom(files_under(path), series, progress)
+    files = files_under(path)
+    if files and all(map(is_image_file, files)):
+        raise RefusedError(f"a folder is read as DICOM: name a file in it, such as {files[0].name}")
+    return read_dicom(files, series, progress)
 
 
 def scan_name(path: Path) -> str:

@@ -25,13 +25,14 @@ def train(recipe: str, run: Run) -> None:
     names = [recipe]
     if recipe == "all":
         names = [name for name in MODEL_NAMES if name != "regions" or labelled_slices(run.data)]
+    recipes = [import_module(f"CSliceGenLib.training.recipes.{name}") for name in names]  # fails before any writing
     with processes.joined(run.device) as device:
         if processes.rank() == 0:
             _complete_folder(recipe, run)
-        for name in names:
+        for module in recipes:
             processes.wait_for_all()
             torch.manual_seed(run.seed)
-            import_module(f"CSliceGenLib.training.recipes.{name}").train(replace(run, device=device))
+            module.train(replace(run, device=device))
 
 
 def _complete_folder(recipe: str, run: Run) -> None:

@@ -70,6 +70,8 @@ def test_a_series_is_ordered_by_position_keeps_its_gaps_and_passes_over_strays(t
     (tmp_path / "notes.txt").write_text("nothing about DICOM")
     (tmp_path / "empty").touch()
     write_dicom(tmp_path / "scout.dcm", ImageType=["ORIGINAL", "PRIMARY", "LOCALIZER"])
+    unplaced = dict.fromkeys(["ImagePositionPatient", "PixelSpacing"])
+    write_dicom(tmp_path / "dose report", ImageType=["DERIVED", "SECONDARY", "SCREEN SAVE"], **unplaced)
     scan = read_scan(tmp_path)
     assert scan.z_mm.tolist() == [0, 5, 10, 30]
     assert [scan.slice(index).hu[0, 0] for index in range(4)] == [0, 5, 10, 30]
@@ -170,6 +172,8 @@ def test_values_that_are_not_numbers_are_refused(tmp_path, name):
 def test_missing_and_foreign_inputs_are_refused(tmp_path):
     assert "no such file" in refusal(tmp_path / "nothing")
     assert "no axial CT" in refusal(tmp_path)
+    (tmp_path / "a.nii").touch()
+    assert "name a file in it, such as a.nii" in refusal(tmp_path)
     (tmp_path / "letter.txt").write_text("Dear colleague, " * 100)
     assert "not a DICOM" in refusal(tmp_path / "letter.txt")
 
