@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -122,7 +121,6 @@ class Analyser:
         estimate = float(survey.levels[index])
         source = estimate if level is None else level
 
-        @lru_cache
         def measured(number: int) -> MeasuredSlice:
             return self._anywhere(lambda: self._measured(frame(number), tissues, (corrections or {}).get(number)))
 

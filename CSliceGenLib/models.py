@@ -1,6 +1,5 @@
 """The trained models of one folder, loaded onto a device."""
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from CSliceGenLib.generation.painter import PainterNetwork
 from CSliceGenLib.generation.paper import PaperGenerator
 from CSliceGenLib.levels.network import LevelNetwork
 from CSliceGenLib.networks.inference import for_inference
-from CSliceGenLib.networks.weights import Network, load_weights, weights_path
+from CSliceGenLib.networks.weights import Network, load_weights, weights_digest, weights_path
 from CSliceGenLib.resources import MODEL_NAMES, PAPER_MODEL_NAMES
 
 
@@ -38,5 +37,4 @@ class Models:
         else:
             networks = loaded(LayoutNetwork(), "layout"), loaded(PainterNetwork(), "painter")
             names, generator = MODEL_NAMES, LayoutGenerator(*networks, load_weights(AreaModel(), folder, "areas"))
-        digest = hashlib.sha256(b"".join(weights_path(folder, name).read_bytes() for name in names))
-        return cls(regions, level, generator, digest.hexdigest()[:12])
+        return cls(regions, level, generator, weights_digest(folder, names)[:12])

@@ -34,13 +34,15 @@ def _folder_names(inputs: list[Path]) -> dict[Path, str]:
     for path in {os.path.abspath(path): path for path in inputs}.values():  # noqa: PTH100  (links keep their names)
         namesakes[scan_name(path).casefold()].append(path)
     names: dict[Path, str] = {}
+    taken: set[str] = set()
     for paths in namesakes.values():
         whole = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100
+        shared = len(Path(os.path.commonpath([one.parent for one in whole])).parts)
         for path, full in zip(paths, whole, strict=True):
-            parents = full.parent.parts[len(Path(os.path.commonpath([one.parent for one in whole])).parts) :]
-            name = "-".join([*parents, scan_name(path)])
-            while name.casefold() in map(str.casefold, names.values()):
+            name = "-".join([*full.parent.parts[shared:], scan_name(path)])
+            while name.casefold() in taken:
                 name += "-2"
+            taken.add(name.casefold())
             names[path] = name
     return {path: names[path] for path in inputs if path in names}
 

@@ -62,7 +62,7 @@ def near_gas(axial: AxialSlice) -> NDArray[np.bool_]:
     down, across = (np.arange(-pixels, pixels + 1) * mm for pixels, mm in zip(reach, axial.spacing_mm, strict=True))
     gas, (rows, columns) = np.pad(axial.hu <= GAS_HU, [(pixels, pixels) for pixels in reach]), axial.hu.shape
     near = np.zeros((rows, columns), bool)
-    for row, column in np.argwhere(np.hypot(down[:, None], across) <= _GAS_RIM_MM):  # ten times SciPy's dilation
+    for row, column in np.argwhere(np.hypot(down[:, None], across) <= _GAS_RIM_MM):
         near |= gas[row : row + rows, column : column + columns]
     return near
 

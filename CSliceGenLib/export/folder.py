@@ -10,7 +10,7 @@ from CSliceGenLib.composition.measures import MeasuredSlice
 from CSliceGenLib.errors import RefusedError
 from CSliceGenLib.export.nrrd import read_labels, read_slice, write_map, write_segmentation, write_slice
 from CSliceGenLib.export.overview import overview
-from CSliceGenLib.export.summary import Summary, restored, stored_ranges, summary
+from CSliceGenLib.export.summary import Summary, edited_slices, restored, stored_ranges, summary
 from CSliceGenLib.files import staged
 from CSliceGenLib.result import Result
 from CSliceGenLib.scan.slices import Scan
@@ -85,7 +85,7 @@ def read_result(folder: str | Path) -> Result:
 def read_summary(folder: Path) -> Summary:
     """As `read_result` would give it, without reading the images unless one has changed."""
     stored = stored_summary(folder)
-    if not stored or any(name in stored["sha256"] for name in changed_files(folder)):
+    if not stored or is_edited_elsewhere(folder, stored):
         return summary(read_result(folder))
     stored_ranges(stored)
     return stored
@@ -97,12 +97,17 @@ def changed_files(folder: Path) -> list[str]:
     return [name for name, digest in _digests(folder).items() if written.get(name) != digest]
 
 
+def is_edited_elsewhere(folder: Path, stored: Summary) -> bool:
+    """Whether another program has changed one of the result's own files."""
+    return any(name in stored["sha256"] for name in changed_files(folder))
+
+
 def work_in(folder: Path) -> str | None:
     """Says what a person has done in a folder, if anything."""
     stored = stored_summary(folder)
     for name in changed_files(folder) or [SUMMARY] * (not stored and (folder / SUMMARY).exists()):
         return f"{folder / name} was edited or is not part of a result"
-    if stored and (stored["review"] or any(stored[key]["edited"] for key in ("acquired", "generated", "reported"))):
+    if stored and (stored["review"] or edited_slices(stored)):
         return f"the result in {folder} was corrected or reviewed"
     return None
 

@@ -74,6 +74,10 @@ def summary(result: Result) -> Summary:
     }
 
 
+def edited_slices(stored: Summary) -> list[str]:
+    return [key for key in ("acquired", "generated", "reported") if stored[key]["edited"]]
+
+
 def stored_ranges(stored: Summary) -> dict[str, TissueRanges]:
     """By column key, for each slice that the result has."""
     if stored["format_version"] > FORMAT_VERSION:

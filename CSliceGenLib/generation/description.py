@@ -11,13 +11,12 @@ from CSliceGenLib.composition.labels import Region, in_cavity
 from CSliceGenLib.composition.measures import MeasuredSlice
 from CSliceGenLib.composition.tissues import STANDARD_RANGES
 from CSliceGenLib.networks.canvas import FramedSlice, positions, sample_labels, to_hu
+from CSliceGenLib.scan.body import Mask
 
 TRAITS = 30
 _SOLID_ORGAN_RADIUS_MM = 16.0
 _THICK_FAT_RADIUS_MM = 7.0
 _SPINE_RADIUS_MM = 55.0
-
-Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,7 @@
 """A model folder: one safetensors file a model."""
 
+import hashlib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,6 +18,10 @@ Network = TypeVar("Network", bound=nn.Module)
 
 def weights_path(folder: Path, name: str) -> Path:
     return folder / f"{name}.safetensors"
+
+
+def weights_digest(folder: Path, names: Iterable[str]) -> str:
+    return hashlib.sha256(b"".join(weights_path(folder, name).read_bytes() for name in names)).hexdigest()
 
 
 def save_weights(network: nn.Module, folder: Path, name: str, dtype: torch.dtype = torch.float16) -> None:

@@ -96,7 +96,7 @@ class Plots:
         marker: str = "Circle",
         joined: bool = True,
     ) -> None:
-        """Many lines in one series, broken by NaN, since a node for each person would take Slicer minutes."""
+        """Many lines in one series, broken by NaN, so that the scene needs no node for each person."""
         if not lines:
             return
         places, table = np.concatenate([[*one, (np.nan, np.nan)] for one in lines])[:-1], vtk.vtkTable()

@@ -107,8 +107,8 @@ class Cohort:
     def _update(self, visit: Visit, stored: Summary, report: bool, dicom: bool) -> None:
         """Brings a result that is kept into line with the person's details and the files asked for."""
         folder, person = self.result_folder(visit), visit.person_or(Person(**stored["person"]))
-        if any(name in stored["sha256"] for name in results.changed_files(folder)):
-            return  # edited in another program: those files are left exactly as they are
+        if results.is_edited_elsewhere(folder, stored):
+            return  # those files are left exactly as they are
         is_outdated = vars(person) != stored["person"] or (report and not (folder / results.REPORT).exists())
         has_dicom = (folder / results.DICOM).exists()
         scan = _read(visit, silent) if (dicom and not has_dicom) or (has_dicom and is_outdated) else None

@@ -12,7 +12,7 @@ from CSliceGenLib.composition.measures import MAIN_MEASURES, MEASURES
 from CSliceGenLib.errors import RefusedError
 from CSliceGenLib.export.folder import read_summary
 from CSliceGenLib.export.report import embedded, page
-from CSliceGenLib.export.summary import Summary
+from CSliceGenLib.export.summary import Summary, edited_slices
 from CSliceGenLib.files import recover, staged
 from CSliceGenLib.progress import Progress, silent
 from CSliceGenLib.scan.slices import Protocol
@@ -112,7 +112,7 @@ def _values(visit: Visit, summary: Summary) -> dict[str, Any]:
         "reported_visceral_to_subcutaneous": reported["visceral_to_subcutaneous"],
         "reported_muscle_index_cm2_m2": index and round(index, 2),
         "reported_muscle_class": person.classify(muscle_cm2) if is_real_l3 else None,
-        "edited": " ".join(kind for kind in ("acquired", "generated", "reported") if summary[kind]["edited"]),
+        "edited": " ".join(edited_slices(summary)),
         "warnings": " ".join(summary["warnings"]),
         "tissues": summary["settings"]["tissues"],
     }

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from CSliceGenLib.composition.measures import MAIN_MEASURES
 from CSliceGenLib.export.folder import read_result, stored_summary, update_result, work_in, write_result
-from CSliceGenLib.export.summary import Summary
+from CSliceGenLib.export.summary import Summary, edited_slices
 from CSliceGenLib.files import staged
 from CSliceGenLib.result import Result
 from CSliceGenLib.study.cohort import OUTDATED, Cohort
@@ -52,7 +52,7 @@ class Worklist:
         if self.cohort.visits[number].name in self.refusals:
             return "refused"
         stored = stored_summary(self.folder(number))
-        edited = stored and any(stored[key]["edited"] for key in ("acquired", "generated", "reported"))
+        edited = stored and edited_slices(stored)
         words = [stored.get("review"), edited and "edited", stored.get("warnings") and "warning"]
         return ", ".join(word for word in words if word)
 

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,7 +23,7 @@ from CSliceGenLib.generation.description import describe
 from CSliceGenLib.levels.network import LevelNetwork
 from CSliceGenLib.levels.regression import survey_scan
 from CSliceGenLib.networks.canvas import FramedSlice, framer, sample_hu, sample_labels, through
-from CSliceGenLib.networks.weights import load_weights, placed, weights_path
+from CSliceGenLib.networks.weights import load_weights, placed, weights_digest
 from CSliceGenLib.progress import silent
 from CSliceGenLib.scan.images import read_image
 from CSliceGenLib.training import processes
@@ -43,7 +43,6 @@ class StoredScan:
     folder: Path
     is_beyond: bool
     levels: NDArray[np.float64]
-    origin: DataScan | LabelledSlice
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         """One row a slice. Mapped anew each time, since every open map holds a file and keeps its pages."""
@@ -71,15 +70,18 @@ def stored_scans(run: Run) -> Split:
     """Regions come from the model folder's region network, and levels that the data lack from its level network."""
     scans = scans_in(run.data)
     names = ["regions", "level"] if any(scan.centres_mm is None for scan in scans) else ["regions"]
-    digest = hashlib.sha256(b"".join(weights_path(run.models, name).read_bytes() for name in names)).hexdigest()
+    digest = weights_digest(run.models, names)
     outliner = placed(load_weights(RegionNetwork(), run.models, "regions"), run.device)
+
+    @cache
+    def leveller() -> LevelNetwork:
+        return placed(load_weights(LevelNetwork(), run.models, "level"), run.device)
 
     def rows(data: DataScan) -> Iterator[Row]:
         scan = data.source.read()
         frame, levels = framer(scan), data.levels(scan.z_mm)
         if levels is None:
-            network = placed(load_weights(LevelNetwork(), run.models, "level"), run.device)
-            levels = survey_scan(network, scan, frame, silent).levels
+            levels = survey_scan(leveller(), scan, frame, silent).levels
         if not data.is_beyond and np.count_nonzero((levels > 0) & (levels < 5)) < _FEWEST_ABDOMINAL_SLICES:
             raise RefusedError(f"it has fewer than {_FEWEST_ABDOMINAL_SLICES} slices between T12 and L5")
         z_mm = scan.z_mm
@@ -90,7 +92,7 @@ def stored_scans(run: Run) -> Split:
                 if 0 < levels[index] < 5:
                     raise
                 continue  # the ends of a long scan may hold no trunk
-            yield _row(framed, outliner.outline(framed), levels[index]) | {"index": index, "z_mm": z_mm[index]}
+            yield _row(framed, outliner.outline(framed), levels[index]) | {"z_mm": z_mm[index]}
 
     def entry(data: DataScan) -> _Entry:
         key = f"{digest}{data.centres_mm}{data.source.series}"
@@ -159,7 +161,7 @@ def _stored(run: Run, entries: list[_Entry]) -> Split:
     processes.wait_for_all()
 
     scans = [
-        StoredScan(origin.person, folder, getattr(origin, "is_beyond", False), np.load(folder / "level.npy"), origin)
+        StoredScan(origin.person, folder, getattr(origin, "is_beyond", False), np.load(folder / "level.npy"))
         for origin, folder in ((entry.origin, entry.folder(run)) for entry in entries)
         if folder.exists()
     ]
