@@ -28,10 +28,13 @@ def field_to_slice(canvas_to_slice: Tensor) -> Tensor:
     return torch.block_diag(functional.normalize(canvas_to_slice[:2, :2], dim=0), torch.ones(1, 1))
 
 
-def encoder(outputs: int) -> nn.Sequential:
-    """Normalised image by image, as the critic's gradient penalty needs."""
+def encoder(outputs: int, *, is_normalised: bool = True) -> nn.Sequential:
     stages = [
-        nn.Sequential(nn.Conv2d(fine, coarse, 4, 2, 1), nn.GroupNorm(4, coarse), nn.LeakyReLU(0.2))
+        nn.Sequential(
+            nn.Conv2d(fine, coarse, 4, 2, 1),
+            nn.GroupNorm(4, coarse) if is_normalised else nn.Identity(),
+            nn.LeakyReLU(0.2, inplace=True),
+        )
         for fine, coarse in pairwise(_WIDTHS)
     ]
     return nn.Sequential(*stages, nn.Conv2d(_WIDTHS[-1], outputs, 4), nn.Flatten())
@@ -47,7 +50,7 @@ class PaperGenerator(nn.Module):
         self.register_buffer("goal", torch.tensor(goal))
         self.encode = encoder(LATENT)
         stages = [
-            nn.Sequential(nn.BatchNorm2d(coarse), nn.ReLU(), nn.ConvTranspose2d(coarse, fine, 4, 2, 1))
+            nn.Sequential(nn.BatchNorm2d(coarse), nn.ReLU(inplace=True), nn.ConvTranspose2d(coarse, fine, 4, 2, 1))
             for coarse, fine in pairwise(_WIDTHS[::-1])
         ]
         self.decoder = nn.Sequential(nn.ConvTranspose2d(2 * LATENT, _WIDTHS[-1], 4), *stages)

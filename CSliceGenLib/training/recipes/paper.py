@@ -74,7 +74,8 @@ def train(run: Run) -> None:
     scans, checks = ([scan for scan in group if scan in targets] for group in (training, held_out))
     if not scans:
         raise RefusedError(f"no scan in {run.data} reaches {run.target}")
-    generator, encode_target, critic = PaperGenerator(target_level(run.target)), encoder(2 * LATENT), encoder(1)
+    generator, encode_target = PaperGenerator(target_level(run.target)), encoder(2 * LATENT)
+    critic = encoder(1, is_normalised=False)  # the gradient penalty through a normalisation would double a step's time
     if run.start_from and load_weights(PaperGenerator(), run.start_from, "paper").goal != generator.goal:
         raise RefusedError(f"the model in {run.start_from} was trained for another target than {run.target}")
     perceptual = perceptual_loss(run)
