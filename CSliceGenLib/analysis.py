@@ -21,7 +21,7 @@ from CSliceGenLib.levels.scale import SOURCE_RANGE, level_name, target_level
 from CSliceGenLib.levels.survey import Location, Survey
 from CSliceGenLib.models import Models
 from CSliceGenLib.networks.canvas import FramedSlice, framer
-from CSliceGenLib.networks.device import choose_device, has_fast_bfloat16, is_gpu_failure
+from CSliceGenLib.networks.device import choose_device, is_gpu_failure
 from CSliceGenLib.progress import Progress, silent
 from CSliceGenLib.resources import MODELS, SAMPLE
 from CSliceGenLib.result import Result
@@ -51,8 +51,7 @@ class Analyser:
         self.models = self._anywhere(self._load)
 
     def _load(self) -> Models:
-        is_half = has_fast_bfloat16(self.device) and not self._float32
-        return Models.load(self._folder, self.device, torch.bfloat16 if is_half else torch.float32)
+        return Models.load(self._folder, self.device, float32=self._float32)
 
     def _anywhere(self, work: Callable[[], Answer]) -> Answer:
         try:
@@ -133,7 +132,7 @@ class Analyser:
         progress("Generating", 1, 2)
         journey = Journey(source, goal, level is not None, sample)
         made = self._anywhere(
-            lambda: self.models.generator.generate(frame(index), acquired, journey, self.models.regions)
+            lambda: self.models.generator.generate(frame(index), acquired, journey, self.models.outliner)
         )
 
         # One slice's estimated level is not sure enough to say that the target was scanned.
@@ -165,7 +164,7 @@ class Analyser:
         )
 
     def _measured(self, framed: FramedSlice, tissues: str, corrected: MeasuredSlice | None) -> MeasuredSlice:
-        regions = self.models.regions.outline(framed)
+        regions = self.models.outliner.outline(framed)
         automatic = MeasuredSlice(framed.axial, regions, tissue_ranges(tissues, framed.axial, regions))
         if corrected is None:
             return automatic

@@ -5,36 +5,34 @@ from pathlib import Path
 
 import torch
 
-from CSliceGenLib.composition.regions import RegionNetwork
+from CSliceGenLib.composition.outliner import Outliner
 from CSliceGenLib.generation.areas import AreaModel
 from CSliceGenLib.generation.generator import Generator, LayoutGenerator
 from CSliceGenLib.generation.layout import LayoutNetwork
 from CSliceGenLib.generation.painter import PainterNetwork
 from CSliceGenLib.generation.paper import PaperGenerator
 from CSliceGenLib.levels.network import LevelNetwork
-from CSliceGenLib.networks.inference import for_inference
-from CSliceGenLib.networks.weights import Network, load_weights, weights_digest, weights_path
+from CSliceGenLib.networks.inference import loader
+from CSliceGenLib.networks.weights import load_weights, weights_digest, weights_path
 from CSliceGenLib.resources import MODEL_NAMES, PAPER_MODEL_NAMES
 
 
 @dataclass(frozen=True, eq=False)
 class Models:
-    regions: RegionNetwork
+    outliner: Outliner
     level: LevelNetwork
     generator: Generator
     version: str
     """A digest of the weight files."""
 
     @classmethod
-    def load(cls, folder: Path, device: torch.device, dtype: torch.dtype) -> "Models":
-        def loaded(network: Network, name: str) -> Network:
-            return for_inference(load_weights(network, folder, name), device, dtype)
-
-        regions, level = loaded(RegionNetwork(), "regions"), loaded(LevelNetwork(), "level")
+    def load(cls, folder: Path, device: torch.device, *, float32: bool) -> "Models":
+        loaded = loader(folder, device, float32=float32)
+        outliner, level = Outliner.load(loaded), loaded(LevelNetwork(), "level")
         generator: Generator
         if weights_path(folder, "paper").exists():
             names, generator = PAPER_MODEL_NAMES, loaded(PaperGenerator(), "paper")
         else:
             networks = loaded(LayoutNetwork(), "layout"), loaded(PainterNetwork(), "painter")
             names, generator = MODEL_NAMES, LayoutGenerator(*networks, load_weights(AreaModel(), folder, "areas"))
-        return cls(regions, level, generator, weights_digest(folder, names)[:12])
+        return cls(outliner, level, generator, weights_digest(folder, names)[:12])

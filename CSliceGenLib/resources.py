@@ -9,7 +9,8 @@ RESOURCES = _LIBRARY / "Resources" if (_LIBRARY / "Resources").is_dir() else _LI
 MODELS = RESOURCES / "Models"
 SAMPLE = RESOURCES / "Sample" / "explicit_VR-UN.dcm"
 
-MODEL_NAMES: tuple[str, ...] = ("regions", "level", "layout", "painter", "areas")
+OUTLINER_NAMES = ("regions", "edges")
+MODEL_NAMES: tuple[str, ...] = (*OUTLINER_NAMES, "level", "layout", "painter", "areas")
 """What a model folder holds, in the order of training."""
-PAPER_MODEL_NAMES: tuple[str, ...] = ("regions", "level", "paper")
+PAPER_MODEL_NAMES: tuple[str, ...] = (*OUTLINER_NAMES, "level", "paper")
 """What it holds instead if its generator is the paper's."""

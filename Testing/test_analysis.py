@@ -51,7 +51,7 @@ def test_a_failing_gpu_hands_over_to_the_cpu_and_says_so(result, monkeypatch):
         raise torch.OutOfMemoryError("CUDA out of memory")
 
     analyser = Analyser("cpu")
-    monkeypatch.setattr(analyser.models.regions, "outline", out_of_memory)
+    monkeypatch.setattr(analyser.models.outliner, "outline", out_of_memory)
     rescued = analyser.analyse(read_scan(SAMPLE))
     assert rescued.warnings == ("The GPU failed (CUDA out of memory), so the CPU did the work.",)
     assert rescued.generated.areas_cm2 == result.generated.areas_cm2

@@ -52,7 +52,7 @@ def spines(scans: list[DataScan], analyser: Analyser, target: str, stage: str) -
 
 def measured(spine: Spine, index: int, analyser: Analyser) -> MeasuredSlice:
     axial = spine.scan.slice(index)
-    return MeasuredSlice(axial, analyser.models.regions.outline(FramedSlice.of(axial)))
+    return MeasuredSlice(axial, analyser.models.outliner.outline(FramedSlice.of(axial)))
 
 
 def carried_alone(spine: Spine, index: int, analyser: Analyser, target: str) -> Result:

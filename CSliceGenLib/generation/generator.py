@@ -7,7 +7,7 @@ import numpy as np
 
 from CSliceGenLib.composition.labels import LabelMap
 from CSliceGenLib.composition.measures import MEASURES, TISSUES_TO_MEASURES, Intervals, MeasuredSlice
-from CSliceGenLib.composition.regions import RegionNetwork
+from CSliceGenLib.composition.outliner import Outliner
 from CSliceGenLib.composition.tissues import STANDARD_RANGES
 from CSliceGenLib.generation.areas import AreaModel, Floats
 from CSliceGenLib.generation.description import describe
@@ -42,7 +42,7 @@ class Generator(Protocol):
     def only_target(self) -> int | None: ...
 
     def generate(
-        self, framed: FramedSlice, acquired: MeasuredSlice, journey: Journey, outliner: RegionNetwork
+        self, framed: FramedSlice, acquired: MeasuredSlice, journey: Journey, outliner: Outliner
     ) -> Generated: ...
 
 
@@ -66,9 +66,7 @@ class LayoutGenerator:
     areas: AreaModel
     only_target = None
 
-    def generate(
-        self, framed: FramedSlice, acquired: MeasuredSlice, journey: Journey, outliner: RegionNetwork
-    ) -> Generated:
+    def generate(self, framed: FramedSlice, acquired: MeasuredSlice, journey: Journey, outliner: Outliner) -> Generated:
         source, goal, level_is_given, sample = journey
         axial, uncertainty, changes = synthesise(
             self.layout, self.painter, framed, acquired.regions, source, goal, sample
@@ -85,7 +83,7 @@ class LayoutGenerator:
             *(areas[VISCERAL].sum() for areas in (forecast.tissue_cm2, known.tissue_cm2, acquired.tissue_cm2))
         )
         wanted_cm2[VISCERAL] *= visceral_cm2 / max(1e-6, wanted_cm2[VISCERAL].sum())  # a moved border keeps the total
-        measured = resize_tissues(outlined, wanted_cm2, outliner.head.weight.device)
+        measured = resize_tissues(outlined, wanted_cm2, outliner.device)
         measured = replace(measured, axial=_in_its_surroundings(measured, framed))
 
         shown_cm2 = measured.tissue_cm2 @ TISSUES_TO_MEASURES

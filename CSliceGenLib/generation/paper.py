@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from CSliceGenLib.composition.measures import MeasuredSlice
-from CSliceGenLib.composition.regions import RegionNetwork
+from CSliceGenLib.composition.outliner import Outliner
 from CSliceGenLib.generation.generator import Generated, Journey
 from CSliceGenLib.networks.canvas import FramedSlice, positions, sample, sample_hu
 from CSliceGenLib.scan.slices import AIR_HU
@@ -63,9 +63,7 @@ class PaperGenerator(nn.Module):
         return self.decoder(torch.cat([condition, latent], dim=1)[..., None, None]).float().sigmoid()
 
     @torch.inference_mode()
-    def generate(
-        self, framed: FramedSlice, acquired: MeasuredSlice, journey: Journey, outliner: RegionNetwork
-    ) -> Generated:
+    def generate(self, framed: FramedSlice, acquired: MeasuredSlice, journey: Journey, outliner: Outliner) -> Generated:
         device, field = self.goal.device, field_to_slice(framed.canvas_to_slice)
         source = windowed(sample_hu(torch.from_numpy(framed.coarse_hu())[None, None], positions(field, SHAPE)))
         prior = torch.randn(1, LATENT, generator=torch.Generator().manual_seed(journey.sample))

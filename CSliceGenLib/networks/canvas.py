@@ -53,9 +53,9 @@ def sample(images: Tensor, at: Tensor, mode: str = "bilinear") -> Tensor:
     return functional.grid_sample(images, at, mode, "border", align_corners=False)
 
 
-def sample_hu(hu: Tensor, at: Tensor, mode: str = "bicubic") -> Tensor:
+def sample_hu(hu: Tensor, at: Tensor) -> Tensor:
     """Beyond the image is air."""
-    return functional.grid_sample(hu - AIR_HU, at, mode, "zeros", align_corners=False) + AIR_HU
+    return functional.grid_sample(hu - AIR_HU, at, "bicubic", "zeros", align_corners=False) + AIR_HU
 
 
 def sample_labels(labels: Tensor, at: Tensor) -> Tensor:

@@ -1,17 +1,34 @@
 """Trained networks made quick to run."""
 
 from itertools import pairwise
+from pathlib import Path
+from typing import Protocol
 
 import torch
 from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
+from CSliceGenLib.networks.device import has_fast_bfloat16
 from CSliceGenLib.networks.resnet import ResNetTrunk
 from CSliceGenLib.networks.unet import UNet
-from CSliceGenLib.networks.weights import Network, placed
+from CSliceGenLib.networks.weights import Network, load_weights, placed
 
 
-def for_inference(network: Network, device: torch.device, dtype: torch.dtype) -> Network:
+class Loader(Protocol):
+    def __call__(self, network: Network, name: str) -> Network: ...
+
+
+def loader(folder: Path, device: torch.device, *, float32: bool = False) -> Loader:
+    """Fills networks from a model folder. They run in bfloat16 where the hardware is quick at it, unless `float32`."""
+    dtype = torch.bfloat16 if has_fast_bfloat16(device) and not float32 else torch.float32
+
+    def loaded(network: Network, name: str) -> Network:
+        return _for_inference(load_weights(network, folder, name), device, dtype)
+
+    return loaded
+
+
+def _for_inference(network: Network, device: torch.device, dtype: torch.dtype) -> Network:
     """Normalisation is folded into the convolutions, which run in `dtype`. Geometry and levels stay float32."""
     for parent in list(network.modules()):
         for (name, first), (next_name, second) in pairwise(list(parent.named_children())):

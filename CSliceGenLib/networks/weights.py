@@ -24,11 +24,11 @@ def weights_digest(folder: Path, names: Iterable[str]) -> str:
     return hashlib.sha256(b"".join(weights_path(folder, name).read_bytes() for name in names)).hexdigest()
 
 
-def save_weights(network: nn.Module, folder: Path, name: str, dtype: torch.dtype = torch.float16) -> None:
-    """Parameters are stored as `dtype`; running statistics can exceed float16 and keep their own."""
+def save_weights(network: nn.Module, folder: Path, name: str) -> None:
+    """Parameters are stored as float16; running statistics can exceed it and keep their own type."""
     parameters = dict(network.named_parameters())
     tensors = {
-        key: (value.to(dtype) if key in parameters else value).cpu().contiguous()
+        key: (value.half() if key in parameters else value).cpu().contiguous()
         for key, value in network.state_dict().items()
     }
     with staged(weights_path(folder, name)) as path:

@@ -26,17 +26,17 @@ def smooth_noise(count: int, channels: int, cells: tuple[int, int]) -> Tensor:
     return functional.interpolate(half, CANVAS_SHAPE, mode="bilinear")
 
 
-def random_positions(*, mirror: bool, strength: float = 1.0) -> Tensor:
+def random_positions(*, mirror: bool) -> Tensor:
     """The canvas's pixel positions, turned, stretched, shifted and bent."""
-    turn, wider, deeper, right, down = (strength * (2 * torch.rand(5) - 1)).tolist()
+    turn, wider, deeper, right, down = (2 * torch.rand(5) - 1).tolist()
     cos, sin, aspect = math.cos(0.22 * turn), math.sin(0.22 * turn), CANVAS_SHAPE[1] / CANVAS_SHAPE[0]
     side = -1 if mirror and torch.rand(()) < 0.5 else 1
     pose = torch.tensor([[cos, -sin / aspect, 0.03 * right], [sin * aspect, cos, 0.03 * down], [0, 0, 1]])
     stretch = torch.diag(torch.tensor([side * (1 + 0.07 * wider), 1 + 0.07 * deeper, 1]))
     grid = positions(pose @ stretch)
     # Squeezing the middle against the rim stands for more or less subcutaneous fat.
-    build = 0.16 * strength * (2 * torch.rand(()) - 1) * (0.72 - grid.square().sum(dim=3, keepdim=True)).clamp(min=0)
-    return grid * (1 + build) + 0.02 * strength * smooth_noise(1, 2, (4, 5)).permute(0, 2, 3, 1)
+    build = 0.16 * (2 * torch.rand(()) - 1) * (0.72 - grid.square().sum(dim=3, keepdim=True)).clamp(min=0)
+    return grid * (1 + build) + 0.02 * smooth_noise(1, 2, (4, 5)).permute(0, 2, 3, 1)
 
 
 def other_protocol(hu: Tensor, regions: Tensor) -> Tensor:

@@ -133,6 +133,7 @@ def _report(name: str, step: int, losses: dict[str, float], review: Review, run:
     with SummaryWriter(run.work / "curves" / name) as writer:
         for key, value in figures.items():
             writer.add_scalar(f"{name}/{key}", value, step)
-        sheet = torch.cat([torch.cat(list(row[:6]), dim=2) for row in review.pictures], dim=1)
-        writer.add_image(name, (sheet.cpu().clamp(-1, 1) + 1) / 2, step)
+        if review.pictures:
+            sheet = torch.cat([torch.cat(list(row[:6]), dim=2) for row in review.pictures], dim=1)
+            writer.add_image(name, (sheet.cpu().clamp(-1, 1) + 1) / 2, step)
     tqdm.write(f"{name} step {step}: " + ", ".join(f"{key} {value:.3f}" for key, value in figures.items()))

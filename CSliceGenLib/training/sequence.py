@@ -10,7 +10,7 @@ from tqdm import tqdm
 from CSliceGenLib.errors import RefusedError
 from CSliceGenLib.files import staged
 from CSliceGenLib.networks.weights import weights_path
-from CSliceGenLib.resources import MODEL_NAMES, MODELS, PAPER_MODEL_NAMES
+from CSliceGenLib.resources import MODEL_NAMES, MODELS, OUTLINER_NAMES, PAPER_MODEL_NAMES
 from CSliceGenLib.training import processes
 from CSliceGenLib.training.dataset import labelled_slices
 from CSliceGenLib.training.run import Run
@@ -24,7 +24,7 @@ def train(recipe: str, run: Run) -> None:
         raise RefusedError("train into a folder of its own, so that the models it starts from stay as they are")
     names = [recipe]
     if recipe == "all":
-        names = [name for name in MODEL_NAMES if name != "regions" or labelled_slices(run.data)]
+        names = [name for name in MODEL_NAMES if name not in OUTLINER_NAMES or labelled_slices(run.data)]
     recipes = [import_module(f"CSliceGenLib.training.recipes.{name}") for name in names]  # fails before any writing
     with processes.joined(run.device) as device:
         if processes.rank() == 0:

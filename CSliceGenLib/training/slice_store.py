@@ -16,15 +16,17 @@ from tqdm import tqdm
 
 from CSliceGenLib.composition.labels import LabelMap, Region
 from CSliceGenLib.composition.measures import MeasuredSlice
-from CSliceGenLib.composition.regions import RegionNetwork
+from CSliceGenLib.composition.outliner import Outliner
 from CSliceGenLib.errors import RefusedError
 from CSliceGenLib.files import staged
 from CSliceGenLib.generation.description import describe
 from CSliceGenLib.levels.network import LevelNetwork
 from CSliceGenLib.levels.regression import survey_scan
 from CSliceGenLib.networks.canvas import FramedSlice, framer, sample_hu, sample_labels, through
-from CSliceGenLib.networks.weights import load_weights, placed, weights_digest
+from CSliceGenLib.networks.inference import loader
+from CSliceGenLib.networks.weights import weights_digest
 from CSliceGenLib.progress import silent
+from CSliceGenLib.resources import OUTLINER_NAMES
 from CSliceGenLib.scan.images import read_image
 from CSliceGenLib.training import processes
 from CSliceGenLib.training.dataset import DataScan, LabelledSlice, held_out_people, labelled_slices, scans_in
@@ -66,16 +68,29 @@ class Split(NamedTuple):
     held_out: list[StoredScan]
 
 
+def _row(framed: FramedSlice, regions: LabelMap) -> Row:
+    measured = MeasuredSlice(framed.axial, regions)
+    description = describe(framed, measured)
+    return {
+        "hu": framed.coarse_hu().round().astype(np.int16),
+        "regions": regions,
+        "canvas_to_slice": framed.canvas_to_slice.numpy(),
+        "tissue_cm2": measured.tissue_cm2,
+        "body_cm2": description.body_cm2,
+        "traits": description.traits,
+    }
+
+
 def stored_scans(run: Run) -> Split:
-    """Regions come from the model folder's region network, and levels that the data lack from its level network."""
+    """Regions come from the model folder's outliner, and levels that the data lack from its level network."""
     scans = scans_in(run.data)
-    names = ["regions", "level"] if any(scan.centres_mm is None for scan in scans) else ["regions"]
-    digest = weights_digest(run.models, names)
-    outliner = placed(load_weights(RegionNetwork(), run.models, "regions"), run.device)
+    names = [*OUTLINER_NAMES, "level"] if any(scan.centres_mm is None for scan in scans) else OUTLINER_NAMES
+    digest, loaded = weights_digest(run.models, names), loader(run.models, run.device)
+    outliner = Outliner.load(loaded)
 
     @cache
     def leveller() -> LevelNetwork:
-        return placed(load_weights(LevelNetwork(), run.models, "level"), run.device)
+        return loaded(LevelNetwork(), "level")
 
     def rows(data: DataScan) -> Iterator[Row]:
         scan = data.source.read()
@@ -92,7 +107,7 @@ def stored_scans(run: Run) -> Split:
                 if 0 < levels[index] < 5:
                     raise
                 continue  # the ends of a long scan may hold no trunk
-            yield _row(framed, outliner.outline(framed), levels[index]) | {"z_mm": z_mm[index]}
+            yield _row(framed, outliner.outline(framed)) | {"level": levels[index], "z_mm": z_mm[index]}
 
     def entry(data: DataScan) -> _Entry:
         key = f"{digest}{data.centres_mm}{data.source.series}"
@@ -101,8 +116,8 @@ def stored_scans(run: Run) -> Split:
     return _stored(run, [entry(data) for data in scans])
 
 
-def stored_slices(run: Run) -> Split:
-    """The slices whose regions are labelled, each as a scan of one slice."""
+def stored_slices(run: Run, key: str = "", row: Callable[[FramedSlice, LabelMap], Row] = _row) -> Split:
+    """The slices whose regions are labelled, each as a scan of one slice. Another kind of `row` needs its own `key`."""
 
     def rows(labelled: LabelledSlice) -> Iterator[Row]:
         framed = framer(read_image(labelled.path))(0)
@@ -112,25 +127,13 @@ def stored_slices(run: Run) -> Split:
             raise RefusedError(f"{labelled.regions_path.name} is damaged") from error
         if regions.shape != framed.axial.hu.shape or not np.isin(regions, list(Region)).all():
             raise RefusedError(f"{labelled.regions_path.name} is not a map of regions 0 to 5 on its grid")
-        yield _row(framed, regions.astype(np.uint8), np.nan)
+        yield row(framed, regions.astype(np.uint8)) | {"level": np.nan}
 
     if not (slices := labelled_slices(run.data)):
-        raise RefusedError(f"the region network learns from labelled slices, and {run.data} lists none in a slices.csv")
-    return _stored(run, [_Entry(one, one.path, [one.path, one.regions_path], "", partial(rows, one)) for one in slices])
-
-
-def _row(framed: FramedSlice, regions: LabelMap, level: float) -> Row:
-    measured = MeasuredSlice(framed.axial, regions)
-    description = describe(framed, measured)
-    return {
-        "hu": framed.coarse_hu().round().astype(np.int16),
-        "regions": regions,
-        "canvas_to_slice": framed.canvas_to_slice.numpy(),
-        "level": level,
-        "tissue_cm2": measured.tissue_cm2,
-        "body_cm2": description.body_cm2,
-        "traits": description.traits,
-    }
+        raise RefusedError(f"regions are learnt from labelled slices, and {run.data} lists none in a slices.csv")
+    return _stored(
+        run, [_Entry(one, one.path, [one.path, one.regions_path], key, partial(rows, one)) for one in slices]
+    )
 
 
 class _Entry(NamedTuple):

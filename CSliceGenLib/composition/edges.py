@@ -1,0 +1,68 @@
+"""The muscle wall's borders, decided again pixel by pixel at the slice's own resolution.
+
+The region network's pixels are about 2 mm wide, and much of the wall is only a few of them thick.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from CSliceGenLib.composition.labels import Region
+from CSliceGenLib.networks.canvas import CANVAS_SHAPE, sample, through
+
+_LEAST_DOUBT = 0.03
+_WIDTH = 64
+# In canvas pixels: across the border, then along it.
+_PROBES = (
+    *((across, 0.0) for across in (-2.7, -1.9, -1.3, -0.8, -0.4, 0, 0.4, 0.8, 1.3, 1.9, 2.7)),
+    *((across, along) for across in (-1.35, -0.55, 0, 0.55, 1.35) for along in (-0.65, 0.65)),
+    *((across, along) for across in (-1.1, 0, 1.1) for along in (-1.9, 1.9)),
+)
+_WALL_PROBES = ((-1.6, 0.0), (1.6, 0.0), (0.0, -2.2), (0.0, 2.2))
+
+
+def in_doubt(wall_chance: Tensor) -> Tensor:
+    return abs(wall_chance - 0.5) < 0.5 - _LEAST_DOUBT
+
+
+def border_evidence(chances: Tensor, points: Tensor, fine_tone: Tensor, canvas_to_slice: Tensor) -> Tensor:
+    """One row for each of the canvas's `points`: its regions' chances, and the image around it, turned to the border.
+
+    `chances` lies on the canvas, and `fine_tone` on the slice's grid.
+    """
+    wall = chances[:, [Region.MUSCLE_WALL]].logit(1e-4) / 4
+    maps = torch.cat([chances, *torch.gradient(wall, dim=(3, 2))], dim=1)
+    own, slope = sample(maps, points[None, None])[0, :, 0].T.split([len(Region), 2], dim=1)
+    normal, pixel = functional.normalize(slope), 2 / points.new_tensor(CANVAS_SHAPE[::-1])
+    axes = torch.stack([normal, normal.flip(1) * points.new_tensor([-1, 1])], dim=1) * pixel
+
+    def probed(image: Tensor, probes: tuple[tuple[float, float], ...], canvas_to_image: Tensor) -> Tensor:
+        frames = torch.cat([axes @ canvas_to_image[:2, :2].T, through(canvas_to_image, points)[:, None]], dim=1)
+        at = functional.pad(points.new_tensor(probes), [0, 1], value=1) @ frames.transpose(0, 1).flatten(1)
+        return sample(image, at.view(1, len(probes), len(points), 2))[0, 0].T
+
+    fineness = (canvas_to_slice[:2, :2] * pixel * points.new_tensor(fine_tone.shape[:1:-1])[:, None] / 2).norm().log()
+    evidence = [
+        (own + 1e-3).log() / 3 + 1,
+        3 * probed(fine_tone, _PROBES, canvas_to_slice),
+        probed(wall, _WALL_PROBES, torch.eye(3, device=points.device)),
+        slope.norm(dim=1, keepdim=True),
+        fineness.expand(len(points), 1),
+    ]
+    return torch.cat(evidence, dim=1)
+
+
+class EdgeNetwork(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.correct = nn.Sequential(
+            nn.Linear(len(Region) + len(_PROBES) + len(_WALL_PROBES) + 2, _WIDTH),
+            nn.ReLU(inplace=True),
+            nn.Linear(_WIDTH, _WIDTH),
+            nn.ReLU(inplace=True),
+            nn.Linear(_WIDTH, len(Region)),
+        )
+
+    def forward(self, evidence: Tensor) -> Tensor:
+        """Each region's score."""
+        return 3 * evidence[:, : len(Region)] + self.correct(evidence)
