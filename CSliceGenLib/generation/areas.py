@@ -21,7 +21,8 @@ Floats = NDArray[np.float64]
 
 SOURCE_NODES = np.arange(SOURCE_RANGE[0], SOURCE_RANGE[1] + 1)
 DISTANCE_NODES = np.array([0, 0.4, 1, 2, 4])
-_LAYOUT_WEIGHTS = np.array([0.4, 0.3, 0.3, 0.6, 0.3])  # by tissue; chosen on held-out training people
+# By tissue, and how much more from next to the target; chosen on held-out training people.
+_LAYOUT_WEIGHTS, _NEARBY_WEIGHT = np.array([0.35, 0.25, 0.25, 0.2, 0.25]), 0.35
 _MOST_SPREADS = 3.5  # a build unlike any in training counts as the most extreme of them
 _CONSTANT = 10.0  # large, so that the average change between levels is hardly penalised
 
@@ -49,29 +50,31 @@ class AreaModel(nn.Module):
         shapes = {
             "usual": (len(SOURCE_NODES), TRAITS),
             "spread": (TRAITS,),
-            "slopes": (len(TARGETS), len(SOURCE_NODES) * (1 + TRAITS), len(Tissue)),
+            "slopes": (len(TARGETS), len(SOURCE_NODES), 1 + TRAITS, len(Tissue)),
             "misses": (2, len(TARGETS), len(DISTANCE_NODES), len(MEASURES)),
         }
         for name, shape in shapes.items():
             self.register_buffer(name, torch.zeros(shape))
 
-    def terms(self, traits: Floats, sources: Floats) -> Floats:
-        """One row a slice, for `slopes` to weigh."""
-        weights = hats(sources, SOURCE_NODES)
-        unusual = ((traits - weights @ self.usual.numpy()) / self.spread.numpy()).clip(-_MOST_SPREADS, _MOST_SPREADS)
-        with_constant = np.column_stack([np.full(len(traits), _CONSTANT), unusual])
-        return (weights[:, :, None] * with_constant[:, None]).reshape(len(traits), self.slopes.shape[1])
+    def unusual(self, traits: Floats, sources: Floats) -> Floats:
+        """One row a slice: a constant, then each trait in spreads from what is usual at its level."""
+        spreads = (traits - hats(sources, SOURCE_NODES) @ self.usual.numpy()) / self.spread.numpy()
+        return np.column_stack([np.full(len(traits), _CONSTANT), spreads.clip(-_MOST_SPREADS, _MOST_SPREADS)])
+
+    def roots(self, traits: Floats, sources: Floats, goal: int) -> Floats:
+        """The root of each tissue's area at the target, over the body's area at the source."""
+        shifts = self.unusual(traits, sources) @ self.slopes[goal].numpy()
+        return traits[:, : len(Tissue)] + np.einsum("sn,nst->st", hats(sources, SOURCE_NODES), shifts)
 
     def shares(self, traits: Floats, sources: Floats, goal: int) -> Floats:
-        """Each tissue's area at the target, over the body's area at the source."""
-        return (traits[:, : len(Tissue)] + self.terms(traits, sources) @ self.slopes[goal].numpy()).clip(0) ** 2
+        return self.roots(traits, sources, goal).clip(0) ** 2
 
     def forecast(
         self, description: Description, layout_changes: Floats, source: float, goal: int, *, level_is_given: bool
     ) -> Forecast:
         regressed = self.shares(description.traits[None], np.array([source]), goal)[0]
         laid_out = (description.traits[: len(Tissue)] ** 2 + layout_changes).clip(0)
-        shares = regressed + _LAYOUT_WEIGHTS * (laid_out - regressed)
+        shares = regressed + (_LAYOUT_WEIGHTS + _NEARBY_WEIGHT * np.exp(-abs(source - goal))) * (laid_out - regressed)
         miss = hats(abs(source - goal), DISTANCE_NODES) @ self.misses[int(level_is_given), goal].numpy()
         ends = (np.sqrt(shares @ TISSUES_TO_MEASURES)[:, None] + miss[:, None] * [-1, 1]).clip(0) ** 2
         return Forecast(shares * description.body_cm2, ends * description.body_cm2)

@@ -1,4 +1,4 @@
-"""A slice's build in a few dozen numbers, from which the area model forecasts."""
+"""A slice's build in a few dozen proportions and some coarse maps, from which the area model forecasts."""
 
 from dataclasses import dataclass
 
@@ -6,14 +6,20 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from scipy import ndimage
+from torch import Tensor
+from torch.nn import functional
 
 from CSliceGenLib.composition.labels import Region, in_cavity
 from CSliceGenLib.composition.measures import MeasuredSlice
 from CSliceGenLib.composition.tissues import STANDARD_RANGES
+from CSliceGenLib.generation.layout import MATERIALS, material_maps
 from CSliceGenLib.networks.canvas import FramedSlice, positions, sample_labels, to_hu
 from CSliceGenLib.scan.body import Mask
 
-TRAITS = 30
+PROPORTIONS = 30
+MAPS = ("outside", "subcutaneous", "muscle", "bone", "intraperitoneal fat", "retroperitoneal fat")
+MAP_CELLS = 10 * 7
+TRAITS = PROPORTIONS + len(MAPS) * MAP_CELLS
 _SOLID_ORGAN_RADIUS_MM = 16.0
 _THICK_FAT_RADIUS_MM = 7.0
 _SPINE_RADIUS_MM = 55.0
@@ -23,15 +29,22 @@ _SPINE_RADIUS_MM = 55.0
 class Description:
     body_cm2: float
     traits: NDArray[np.float64]
-    """Shares and proportions, so that the body's size counts only once. The roots of the tissues' come first."""
+    """Proportions, so that the body's size counts only once, then maps. The roots of the tissues' shares come first."""
+
+
+def _where_they_lie(tone: Tensor, labels: Tensor) -> NDArray[np.float64]:
+    """The `MAPS`, blurred, with the two sides of the body averaged."""
+    maps = functional.avg_pool2d(material_maps(tone, labels)[0, [MATERIALS.index(name) for name in MAPS]], 4).numpy()
+    folded = (maps + maps[..., ::-1])[..., : maps.shape[2] // 2] / 2
+    return np.sqrt(ndimage.gaussian_filter(folded, 1.2, axes=(1, 2))[:, ::2, ::2] + 0.02).ravel()
 
 
 def describe(framed: FramedSlice, measured: MeasuredSlice) -> Description:
     """`measured` has the standard ranges."""
     regions = measured.regions
     body_cm2 = max(1, int(np.count_nonzero(regions))) * framed.axial.pixel_cm2
-    hu = to_hu(framed.tone)[0, 0].numpy()
-    labels = sample_labels(torch.from_numpy(regions)[None, None], positions(framed.canvas_to_slice))[0, 0].numpy()
+    on_canvas = sample_labels(torch.from_numpy(regions)[None, None], positions(framed.canvas_to_slice))
+    hu, labels = to_hu(framed.tone)[0, 0].numpy(), on_canvas[0, 0].numpy()
     pixel_mm = framed.canvas_pixel_mm
     back_mm, left_mm = ((np.indices(hu.shape).T + 0.5 - np.divide(hu.shape, 2)) * pixel_mm).T
     radius_mm = 10 * np.sqrt(body_cm2 / np.pi)
@@ -78,4 +91,4 @@ def describe(framed: FramedSlice, measured: MeasuredSlice) -> Description:
         spine_back_mm / radius_mm,
         (spine_back_mm - cavity_back_mm + cavity_depth_mm) / radius_mm,
     ]
-    return Description(body_cm2, np.array(traits))
+    return Description(body_cm2, np.concatenate([traits, _where_they_lie(framed.tone, on_canvas)]))

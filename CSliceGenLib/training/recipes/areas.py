@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy.linalg import block_diag
 from tqdm import tqdm
 
 from CSliceGenLib.choices import DEFAULT_TARGET, TARGETS, VERTEBRAE
@@ -13,7 +14,7 @@ from CSliceGenLib.composition.labels import Tissue
 from CSliceGenLib.composition.measures import MAIN_MEASURES, MEASURES, TISSUES_TO_MEASURES
 from CSliceGenLib.errors import RefusedError
 from CSliceGenLib.generation.areas import DISTANCE_NODES, SOURCE_NODES, AreaModel, Floats, hats
-from CSliceGenLib.generation.description import TRAITS
+from CSliceGenLib.generation.description import MAP_CELLS, MAPS, PROPORTIONS
 from CSliceGenLib.networks.weights import load_weights, save_weights
 from CSliceGenLib.training import processes
 from CSliceGenLib.training.pairs import is_source
@@ -27,6 +28,17 @@ _STEEPNESS_PENALTY, _BENDING_PENALTY = 2.0, 8.0
 # Spread, and the chance of a whole vertebra out: of a level estimated for a held-out person, then of a given one.
 _LEVEL_ERRORS = ((0.1, 0.18), (0.08, 0.0))
 _STARTING_MODEL_WORTH_PEOPLE = 20
+_COMPONENTS = 48
+_PROPORTIONS_WEIGHT = 0.55
+_MAPS_SAY = (
+    ((Tissue.MUSCLE, Tissue.INTERMUSCULAR_FAT), {"muscle": 5.6, "bone": 5.6, "outside": 2.4, "subcutaneous": 2.4}),
+    (
+        (Tissue.INTRAPERITONEAL_FAT, Tissue.RETROPERITONEAL_FAT),
+        {"intraperitoneal fat": 6.0, "retroperitoneal fat": 6.0},
+    ),
+    ((Tissue.SUBCUTANEOUS_FAT,), {"outside": 2.4, "subcutaneous": 2.4, "muscle": 1.6, "bone": 1.6}),
+)
+"""The maps that each tissue is forecast from, and how much each counts. Chosen by cross-validation."""
 
 
 class _Slices(NamedTuple):
@@ -68,6 +80,29 @@ def _misjudged(levels: Floats, seed: int, spread: float, miscount_chance: float 
     return levels + spread * chance.normal(size=len(levels)) + miscounts
 
 
+def _components(unusual: Floats, spread: Floats, say: dict[str, float]) -> Floats:
+    """From a row of `unusual` to its constant and the main components of the traits, each weighed by its say."""
+    by_map = np.repeat([name in say for name in MAPS], MAP_CELLS) * spread[PROPORTIONS:]
+    by_map *= np.sqrt(np.repeat([say.get(name, 0) for name in MAPS], MAP_CELLS) * len(say) / (by_map @ by_map))
+    weights = np.concatenate([np.full(PROPORTIONS, _PROPORTIONS_WEIGHT), by_map])
+    weighed = unusual[:, 1:] * weights
+    return block_diag(1, weights[:, None] * np.linalg.eigh(weighed.T @ weighed)[1][:, -_COMPONENTS:])
+
+
+def _slopes(rows: Floats, sources: Floats, change: Floats, weights: Floats, goal: int) -> Floats:
+    """By source node, column of `rows` and column of `change`."""
+    free = goal != SOURCE_NODES  # a slice at the target stays as it is
+    steepness, bending = (np.diff(np.eye(len(SOURCE_NODES)), order, axis=0)[:, free] for order in (1, 2))
+    penalty = _STEEPNESS_PENALTY * steepness.T @ steepness + _BENDING_PENALTY * bending.T @ bending
+    terms, trust = (hats(sources, SOURCE_NODES)[:, free, None] * rows[:, None]).reshape(len(rows), -1), 1.0
+    for _ in range(2):  # the second fit discounts slices that the first could not explain
+        weighted = terms.T * (weights * trust)
+        slopes = np.linalg.solve(weighted @ terms + np.kron(penalty, np.eye(rows.shape[1])), weighted @ change)
+        left = change - terms @ slopes
+        trust = 0.7 / np.sqrt(((left / (left.std(axis=0) + 1e-9)) ** 2).mean(axis=1)).clip(0.7)
+    return np.insert(slopes.reshape(-1, rows.shape[1], change.shape[1]), int(free.argmin()), 0, axis=0)
+
+
 def _fitted(slices: _Slices, start: AreaModel | None) -> AreaModel:
     """With a starting model, the penalties pull towards it instead of towards no change."""
     model = copy.deepcopy(start) if start else AreaModel()
@@ -76,24 +111,17 @@ def _fitted(slices: _Slices, start: AreaModel | None) -> AreaModel:
         usual = mean + np.linalg.lstsq(nearness, slices.traits - mean, rcond=None)[0]
         model.usual[:] = torch.from_numpy(usual)
         model.spread[:] = torch.from_numpy((slices.traits - nearness @ usual).std(axis=0) + 1e-3)
-    steepness, bending = (np.diff(np.eye(len(SOURCE_NODES)), order, axis=0) for order in (1, 2))
-    penalty = np.kron(
-        _STEEPNESS_PENALTY * steepness.T @ steepness + _BENDING_PENALTY * bending.T @ bending, np.eye(1 + TRAITS)
-    )
+    sources = _misjudged(slices.levels, 0, 0.2)
+    unusual = model.unusual(slices.traits, sources)
+    views = [(np.subtract(tissues, 1), _components(unusual, model.spread.numpy(), say)) for tissues, say in _MAPS_SAY]
     for goal in range(len(TARGETS)):
-        known = slices.where(np.isfinite(slices.wanted[:, goal, 0]))
-        if not len(known.levels):
+        known = np.isfinite(slices.wanted[:, goal, 0])
+        if not known.any():
             continue
-        terms = model.terms(known.traits, _misjudged(known.levels, 0, 0.2))
-        change = np.sqrt(known.wanted[:, goal]) - known.traits[:, : len(Tissue)] - terms @ model.slopes[goal].numpy()
-        free = np.repeat(goal != SOURCE_NODES, 1 + TRAITS)  # a slice at the target stays as it is
-        terms, weights = terms[:, free], known.weights
-        for _ in range(2):  # the second fit discounts slices that the first could not explain
-            weighted = terms.T * weights
-            slopes = np.linalg.solve(weighted @ terms + penalty[np.ix_(free, free)], weighted @ change)
-            left = change - terms @ slopes
-            weights = known.weights * 0.7 / np.sqrt(((left / (left.std(axis=0) + 1e-9)) ** 2).mean(axis=1)).clip(0.7)
-        model.slopes[goal, free] += torch.from_numpy(slopes).float()
+        change = np.sqrt(slices.wanted[known, goal]) - model.roots(slices.traits[known], sources[known], goal)
+        for tissues, basis in views:
+            slopes = basis @ _slopes(unusual[known] @ basis, sources[known], change, slices.weights[known], goal)
+            model.slopes[goal][..., tissues] += torch.from_numpy(slopes[..., tissues]).float()
     return model
 
 
