@@ -11,7 +11,7 @@ from torch import Tensor
 
 from CSliceGenLib.composition.labels import Tissue, in_cavity
 from CSliceGenLib.composition.measures import MeasuredSlice
-from CSliceGenLib.networks.canvas import positions, sample, sample_labels
+from CSliceGenLib.networks.canvas import positions, sample_labels, sample_without_halo
 
 _ROUNDS = 4
 _MOST_GROWTH = 0.6  # as a logarithm; more would visibly distort
@@ -81,7 +81,7 @@ def _resized(measured: MeasuredSlice, wanted_cm2: NDArray[np.float64], device: t
             torch.tensor([0, *growth, organ_growth], dtype=torch.float32, device=device)[parts], axial.spacing_mm
         )
         moved_hu, moved_regions = (
-            sample(hu, at, "bicubic").round().clamp(min=hu.min()),
+            sample_without_halo(hu, at).round(),
             sample_labels(regions, at).byte(),
         )
         attempts.append(

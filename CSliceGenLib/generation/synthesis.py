@@ -5,24 +5,23 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
 from torch.nn import functional
 
 from CSliceGenLib.composition.labels import LabelMap
-from CSliceGenLib.generation.layout import LayoutNetwork, novelty
-from CSliceGenLib.generation.painter import NOISE_SHAPE, PainterNetwork, Painting
+from CSliceGenLib.generation.layout import LayoutNetwork, novelty, warped
+from CSliceGenLib.generation.painter import NOISE_SHAPE, PainterNetwork
+from CSliceGenLib.generation.skin import own_skin
 from CSliceGenLib.networks.canvas import (
     BRIGHTEST_HU,
     FramedSlice,
     positions,
     sample,
-    sample_hu,
     sample_labels,
+    sample_without_halo,
     through,
     to_hu,
     to_tone,
 )
-from CSliceGenLib.networks.unet import enlarged
 from CSliceGenLib.scan.slices import AxialSlice
 
 _LEVEL_DOUBT = 0.3
@@ -32,18 +31,6 @@ class Synthesis(NamedTuple):
     axial: AxialSlice
     uncertainty: LabelMap
     tissue_changes: NDArray[np.float64]
-
-
-def _with_smooth_skin(painting: Painting, outside: Tensor, strength: Tensor) -> Painting:
-    """The step from skin to air is the one edge too steep for the canvas: enlarged as it is, it comes out beaded."""
-
-    def blurred(images: Tensor) -> Tensor:
-        taps = images.new_tensor([0.25, 0.5, 0.25])
-        return functional.conv2d(functional.pad(images, [1] * 4, "replicate"), torch.outer(taps, taps)[None, None])
-
-    air = (painting.tone < -0.85) & (enlarged(outside, painting.tone) > 0.02)
-    rim = strength * blurred(functional.max_pool2d(air.float(), 5, 1, 2))
-    return Painting(torch.lerp(painting.tone, blurred(painting.tone), rim), painting.moved, painting.kept * (1 - rim))
 
 
 @torch.inference_mode()
@@ -70,11 +57,15 @@ def synthesise(
     painting = painter(tone, layout, levels, noise)
 
     # The canvas is coarser than most scans. Where the painter kept the source, its fine detail is carried over too.
-    at = framed.slice_on_canvas(device)
-    pulled_from = through(canvas_to_slice, at + sample(layout.flow, at).permute(0, 2, 3, 1))
-    source_hu = sample_hu(torch.from_numpy(framed.body_hu)[None, None].to(device), pulled_from)
-    painting = _with_smooth_skin(painting, layout.expected[:, 1:2], novelty(levels))
-    painted = torch.cat([painting.tone + 1 - painting.kept * (painting.moved + 1), painting.kept - 1], dim=1)
+    at, skin = framed.slice_on_canvas(device), own_skin(layout, painting)
+    share = skin.share * novelty(levels)
+    shifted = warped(layout.flow, skin.shift) + skin.shift
+    flow = torch.lerp(layout.flow, shifted, functional.max_pool2d(share, 2))
+    pulled_from = through(canvas_to_slice, at + sample(flow, at).permute(0, 2, 3, 1))
+    source_hu = sample_without_halo(torch.from_numpy(framed.body_hu)[None, None].to(device), pulled_from)
+    painted = (1 - share) * torch.cat(
+        [painting.tone + 1 - painting.kept * (painting.moved + 1), painting.kept - 1], dim=1
+    )
     new, kept = functional.grid_sample(painted, at, "bicubic", "zeros", align_corners=False).split(1, dim=1)
     kept = (kept + 1).clamp(0, 1)
     hu = to_hu(new + kept * (to_tone(source_hu) + 1) - 1) + kept**4 * (source_hu - BRIGHTEST_HU).clamp(min=0)

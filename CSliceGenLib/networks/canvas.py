@@ -58,6 +58,13 @@ def sample_hu(hu: Tensor, at: Tensor) -> Tensor:
     return functional.grid_sample(hu - AIR_HU, at, "bicubic", "zeros", align_corners=False) + AIR_HU
 
 
+def sample_without_halo(hu: Tensor, at: Tensor) -> Tensor:
+    """For pictures that people see. The step down to air is flattened first, or its ringing would whiten the skin."""
+    squeeze = _GAS_SLOPE / _TISSUE_SLOPE
+    moved = sample(functional.leaky_relu(hu - _KNEE_HU, squeeze), at, "bicubic")
+    return (functional.leaky_relu(moved, 1 / squeeze) + _KNEE_HU).clamp(min=hu.min())
+
+
 def sample_labels(labels: Tensor, at: Tensor) -> Tensor:
     return functional.grid_sample(labels.float(), at, "nearest", "zeros", align_corners=False).long()
 
