@@ -9,6 +9,7 @@ import pytest
 import SimpleITK as sitk
 
 from CSliceGenLib import RefusedError, read_scan, write_result
+from CSliceGenLib.composition.labels import Tissue, title
 from CSliceGenLib.export.dicom import write_dicom
 from CSliceGenLib.resources import SAMPLE
 from Testing import making
@@ -99,3 +100,28 @@ def test_the_sources_faults_are_not_copied(result, tmp_path):
     segments = pydicom.dcmread(tmp_path / "out" / "acquired.seg.dcm")
     assert "ProcedureCodeSequence" not in segments
     assert all(element.value > 0 for element in segments.iterall() if element.keyword == "SpacingBetweenSlices")
+
+
+def test_a_thick_slice_stays_thick(analyser, tmp_path):
+    scan = read_scan(making.write_dicom(tmp_path / "a.dcm", SliceThickness=5))
+    write_dicom(analyser.analyse(scan), scan, tmp_path / "out")
+    for name in ("generated", "generated.seg", "acquired.seg"):
+        dataset = pydicom.dcmread(tmp_path / "out" / f"{name}.dcm")
+        assert [one.value for one in dataset.iterall() if one.keyword == "SpacingBetweenSlices"] == [5]
+
+
+def test_a_tissue_that_is_absent_has_no_segment_and_the_others_keep_their_names(result, tmp_path):
+    acquired = result.acquired.edited(tissues=result.acquired.tissues * (result.acquired.tissues != 2))
+    write_dicom(result.with_slice("acquired", acquired), read_scan(SAMPLE), tmp_path)
+    segments = highdicom.seg.segread(tmp_path / "acquired.seg.dcm")
+    groups = highdicom.sr.srread(tmp_path / "acquired.sr.dcm").content.get_volumetric_roi_measurement_groups()
+    present = [tissue for tissue in Tissue if tissue != 2]
+    for tissue, mask, item, group in zip(present, segments.pixel_array, segments.SegmentSequence, groups, strict=True):
+        assert (item.SegmentLabel, item.TrackingUID) == (title(tissue.name), group.tracking_uid)
+        assert np.array_equal(mask, acquired.tissues == tissue)
+
+
+def test_the_report_holds_the_visceral_total(folder, result):
+    derived = pydicom.dcmread(folder / "acquired.sr.dcm").ContentSequence[-1]
+    area, _attenuation = (one.value for one in derived.iterall() if one.keyword == "NumericValue")
+    assert area == pytest.approx(result.acquired.areas_cm2["visceral_fat"], abs=0.006)

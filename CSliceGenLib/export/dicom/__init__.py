@@ -20,10 +20,11 @@ _FIRST_SERIES_NUMBER = 9001
 def write_dicom(result: Result, scan: Scan, folder: Path) -> None:
     """`scan` is the DICOM scan that the result was made from. Like it, the objects carry the patient's identity."""
     objects: dict[str, Dataset] = {}
+    frames = {one.key: source_frame(scan, one.measured.axial) for one in result.columns if not one.is_synthetic}
     for column in result.columns:
-        frame = source_frame(scan, (result.acquired if column.is_synthetic else column.measured).axial)
-        if column.is_synthetic:
-            frame = derived_image(result, frame, _FIRST_SERIES_NUMBER + len(objects))
+        frame = frames.get(column.key)
+        if frame is None:
+            frame = derived_image(result, frames["acquired"], _FIRST_SERIES_NUMBER + len(objects))
             objects["generated"] = frame.header
         segments = segmentation(result, column, frame, _FIRST_SERIES_NUMBER + len(objects))
         objects[f"{column.key}.seg"] = segments

@@ -52,6 +52,7 @@ def derived_image(result: Result, source: SourceFrame, series_number: int) -> So
         "ImageOrientationPatient": _decimals((steps / np.linalg.norm(steps, axis=0)).T),
         "PixelSpacing": _decimals(np.array(axial.spacing_mm)),
         "SliceThickness": header.SliceThickness,
+        "SpacingBetweenSlices": header.SpacingBetweenSlices,
         "KVP": None,
         "AcquisitionNumber": None,
         "RescaleSlope": 1,

@@ -71,7 +71,7 @@ def _mend(header: pydicom.Dataset, step_mm: float) -> None:
         is_blanked = element.keyword.startswith("ClinicalTrial") and element.is_empty
         if is_blanked or not all(code.get("CodingSchemeDesignator") for code in codes):
             del header[element.tag]
-    header.pop("SpacingBetweenSlices", None)  # some scanners write it negative
+    header.SpacingBetweenSlices = f"{step_mm:.6g}"  # some scanners write it negative, and without it viewers take 1 mm
     for keyword, check in _CHECKS.items():
         try:
             check(header[keyword].value or "")
