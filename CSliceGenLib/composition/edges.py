@@ -33,7 +33,8 @@ def border_evidence(chances: Tensor, points: Tensor, fine_tone: Tensor, canvas_t
     wall = chances[:, [Region.MUSCLE_WALL]].logit(1e-4) / 4
     maps = torch.cat([chances, *torch.gradient(wall, dim=(3, 2))], dim=1)
     own, slope = sample(maps, points[None, None])[0, :, 0].T.split([len(Region), 2], dim=1)
-    normal, pixel = functional.normalize(slope), 2 / points.new_tensor(CANVAS_SHAPE[::-1])
+    steepness = torch.hypot(*slope.T)[:, None]
+    normal, pixel = slope / (steepness + 1e-12), 2 / points.new_tensor(CANVAS_SHAPE[::-1])
     axes = torch.stack([normal, normal.flip(1) * points.new_tensor([-1, 1])], dim=1) * pixel
 
     def probed(image: Tensor, probes: tuple[tuple[float, float], ...], canvas_to_image: Tensor) -> Tensor:
@@ -46,7 +47,7 @@ def border_evidence(chances: Tensor, points: Tensor, fine_tone: Tensor, canvas_t
         (own + 1e-3).log() / 3 + 1,
         3 * probed(fine_tone, _PROBES, canvas_to_slice),
         probed(wall, _WALL_PROBES, torch.eye(3, device=points.device)),
-        slope.norm(dim=1, keepdim=True),
+        steepness,
         fineness.expand(len(points), 1),
     ]
     return torch.cat(evidence, dim=1)

@@ -5,21 +5,25 @@ Image and regions move together and no value is changed, so the masks stay those
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from scipy.fft import next_fast_len
 from torch import Tensor
 
 from CSliceGenLib.composition.labels import Tissue, in_cavity
-from CSliceGenLib.composition.measures import MeasuredSlice
+from CSliceGenLib.composition.measures import MAIN_MEASURES, MEASURES, TISSUES_TO_MEASURES, MeasuredSlice
+from CSliceGenLib.generation.areas import Floats
 from CSliceGenLib.networks.canvas import positions, sample_labels, sample_without_halo
 
-_ROUNDS = 4
-_MOST_GROWTH = 0.6  # as a logarithm; more would visibly distort
+_ROUNDS = 3
+# By tissue; more would visibly distort. Much intermuscular fat is single pixels, which no deformation makes or removes.
+_GROWTH_RANGE = np.array([[-1.0, -1.0, -1.0, -1.0, -0.4], [0.6, 0.6, 0.6, 0.6, 0.4]])
+_MOST_ORGAN_GROWTH = 0.35
+_OVERSHOOT = 1.35  # a tissue's thin parts grow less than they are asked to
 _CLOSE_ENOUGH_CM2, _CLOSE_ENOUGH_SHARE = 0.2, 0.003
 _SMOOTHING_MM = 0.7
 _ROOM_MM = 25.0
 VISCERAL = [Tissue.INTRAPERITONEAL_FAT - 1, Tissue.RETROPERITONEAL_FAT - 1]
 _ORGANS = len(Tissue) + 1
+_TO_MAIN = TISSUES_TO_MEASURES[:, [measure in MAIN_MEASURES for measure in MEASURES]]
 
 
 def _pull(growth: Tensor, spacing_mm: tuple[float, float]) -> Tensor:
@@ -46,7 +50,7 @@ def _around_body(measured: MeasuredSlice) -> tuple[slice, ...]:
     return tuple(window)
 
 
-def resize_tissues(measured: MeasuredSlice, wanted_cm2: NDArray[np.float64], device: torch.device) -> MeasuredSlice:
+def resize_tissues(measured: MeasuredSlice, wanted_cm2: Floats, device: torch.device) -> MeasuredSlice:
     """`wanted_cm2` is in the order of `Tissue`. The result's own areas say how near it came."""
     window, hu, regions = _around_body(measured), measured.axial.hu.copy(), measured.regions.copy()
     body = MeasuredSlice(measured.axial.with_hu(hu[window]), regions[window].copy(), measured.ranges)
@@ -57,25 +61,33 @@ def resize_tissues(measured: MeasuredSlice, wanted_cm2: NDArray[np.float64], dev
     return MeasuredSlice(measured.axial.with_hu(hu), regions, measured.ranges)
 
 
-def _resized(measured: MeasuredSlice, wanted_cm2: NDArray[np.float64], device: torch.device) -> MeasuredSlice:
+def _next_growth(growth: Floats, found_cm2: Floats, wanted_cm2: Floats) -> Floats:
+    """The visceral total comes first: what one compartment cannot give, the other does."""
+    asked = growth + _OVERSHOOT * np.log((wanted_cm2 + 0.5) / (found_cm2 + 0.5))
+    given = asked.clip(*_GROWTH_RANGE)
+    lacking_cm2 = ((asked - given) * found_cm2)[VISCERAL]
+    given[VISCERAL] += lacking_cm2[::-1] / (found_cm2[VISCERAL] + 0.5)
+    return given.clip(*_GROWTH_RANGE)
+
+
+def _resized(measured: MeasuredSlice, wanted_cm2: Floats, device: torch.device) -> MeasuredSlice:
     axial = measured.axial
     is_organ = in_cavity(measured.regions) & (measured.tissues == 0)
     organs_cm2 = max(1.0, np.count_nonzero(is_organ) * axial.pixel_cm2)
     parts = torch.from_numpy(np.where(is_organ, _ORGANS, measured.tissues)).to(device, torch.long)
     hu, regions = (torch.from_numpy(array)[None, None].to(device) for array in (axial.hu, measured.regions))
-    tolerance_cm2 = _CLOSE_ENOUGH_CM2 + _CLOSE_ENOUGH_SHARE * wanted_cm2
+    wanted_main_cm2 = wanted_cm2 @ _TO_MAIN
 
-    def miss(attempt: MeasuredSlice) -> NDArray[np.float64]:
-        return abs(attempt.tissue_cm2 - wanted_cm2) / tolerance_cm2
+    def miss(attempt: MeasuredSlice) -> float:
+        tolerance_cm2 = _CLOSE_ENOUGH_CM2 + _CLOSE_ENOUGH_SHARE * wanted_main_cm2
+        return (abs(attempt.tissue_cm2 @ _TO_MAIN - wanted_main_cm2) / tolerance_cm2).max()
 
     attempts, growth = [measured], np.zeros(len(Tissue))
-    while len(attempts) <= _ROUNDS and miss(attempts[-1]).max() > 1:
-        growth = (growth + np.log((wanted_cm2 + 0.5) / (attempts[-1].tissue_cm2 + 0.5))).clip(
-            -_MOST_GROWTH, _MOST_GROWTH
-        )
+    while len(attempts) <= _ROUNDS and miss(attempts[-1]) > 1:
+        growth = _next_growth(growth, attempts[-1].tissue_cm2, wanted_cm2)
         # Organs give way to visceral fat, so that the outline stays the person's.
         organ_growth = np.clip(
-            -(growth * measured.tissue_cm2)[VISCERAL].sum() / organs_cm2, -_MOST_GROWTH / 2, _MOST_GROWTH / 2
+            -(growth * measured.tissue_cm2)[VISCERAL].sum() / organs_cm2, -_MOST_ORGAN_GROWTH, _MOST_ORGAN_GROWTH
         )
         at = _pull(
             torch.tensor([0, *growth, organ_growth], dtype=torch.float32, device=device)[parts], axial.spacing_mm
@@ -89,4 +101,4 @@ def _resized(measured: MeasuredSlice, wanted_cm2: NDArray[np.float64], device: t
                 axial.with_hu(moved_hu[0, 0].cpu().numpy()), moved_regions[0, 0].cpu().numpy(), measured.ranges
             )
         )
-    return min(attempts, key=lambda attempt: miss(attempt).sum())
+    return min(attempts, key=miss)

@@ -40,7 +40,8 @@ def _height(tone: Tensor, outside: Tensor) -> Tensor:
 
 def own_skin(layout: Layout, painting: Painting) -> Skin:
     wanted, found = _height(painting.tone, layout.expected[:, 1:2]), _height(painting.moved, layout.moved[:, 1:2])
-    outwards = functional.normalize(torch.cat(torch.gradient(wanted + found, dim=(3, 2)), dim=1))
+    slopes = torch.gradient(wanted + found, dim=(3, 2))
+    outwards = torch.cat(slopes, dim=1) / (torch.hypot(*slopes) + 1e-12)
     nearness = torch.exp(-wanted.square())
     gap = _blurred((wanted - found) * nearness * outwards) / (_blurred(nearness) + 1e-3)
     share = (1 + (enlarged(wanted, painting.tone) + _SKIN_DEPTH) / _FADE).clamp(0, 1)

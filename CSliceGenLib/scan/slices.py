@@ -61,7 +61,8 @@ class AxialSlice:
 
     @property
     def pixel_cm2(self) -> float:
-        return abs(float(np.linalg.det(self.index_to_plane_mm))) / 100
+        steps = self.index_to_lps_mm[:3, :2]
+        return float(np.linalg.det(steps.T @ steps)) ** 0.5 / 100
 
     @cached_property
     def index_to_plane_mm(self) -> NDArray[np.float64]:
