@@ -47,11 +47,11 @@ def test_the_model_is_less_sure_in_the_bowel_than_under_the_skin_and_the_further
 
 
 def test_a_failing_gpu_hands_over_to_the_cpu_and_says_so(result, monkeypatch):
-    def out_of_memory(_framed):
+    def out_of_memory(_tone):
         raise torch.OutOfMemoryError("CUDA out of memory")
 
     analyser = Analyser("cpu")
-    monkeypatch.setattr(analyser.models.outliner, "outline", out_of_memory)
+    monkeypatch.setattr(analyser.models.outliner.regions, "probabilities", out_of_memory)
     rescued = analyser.analyse(read_scan(SAMPLE))
     assert rescued.warnings == ("The GPU failed (CUDA out of memory), so the CPU did the work.",)
     assert rescued.generated.areas_cm2 == result.generated.areas_cm2
@@ -93,8 +93,18 @@ def test_axis_order_and_flips_change_nothing(analyser, result, tmp_path_factory,
 )
 def test_the_surroundings_hardly_move_the_areas(analyser, result, change):
     other = analyser.analyse(scan_of(change(upright_hu())), level=result.level)
-    assert main_areas(other.acquired) == pytest.approx(main_areas(result.acquired), rel=0.04)
-    assert main_areas(other.generated) == pytest.approx(main_areas(result.generated), rel=0.05)
+    assert main_areas(other.acquired) == pytest.approx(main_areas(result.acquired), rel=0.03)
+    assert main_areas(other.generated) == pytest.approx(main_areas(result.generated), rel=0.03)
+
+
+def test_the_generated_slice_has_the_persons_skin(result):
+    def brightest_under_the_surface(measured):
+        depth_mm = ndimage.distance_transform_edt(ndimage.binary_fill_holes(measured.regions > 0), 0.86)
+        return np.percentile(measured.axial.hu[(depth_mm > 0) & (depth_mm < 3)], 80)
+
+    assert brightest_under_the_surface(result.generated) == pytest.approx(
+        brightest_under_the_surface(result.acquired), abs=15
+    )
 
 
 def test_fuzzy_c_means_is_used_and_recorded(analyser, result):

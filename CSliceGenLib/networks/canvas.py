@@ -86,7 +86,7 @@ class FramedSlice:
         body = find_body(axial)
         plane_to_slice = np.diag(2 / np.array(axial.hu.shape[::-1])) @ np.linalg.inv(axial.index_to_plane_mm)
         affine = np.eye(3)
-        affine[:2, :2] = plane_to_slice * body.radii_mm / _BODY_SHARE
+        affine[:2, :2] = plane_to_slice @ body.axes_mm / _BODY_SHARE
         affine[:2, 2] = plane_to_slice @ body.centre_mm
         body_hu = np.where(body.mask, np.maximum(axial.hu, AIR_HU), AIR_HU).astype(np.float32)
         return cls(axial, body_hu, body.mask, torch.tensor(affine, dtype=torch.float32))

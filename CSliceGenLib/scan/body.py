@@ -15,6 +15,8 @@ _TABLE_RADIUS_MM = 8.0
 _ARM_RADIUS_MM = 60.0
 _SMALLEST_ARM_CM2 = 12.0
 _SMALLEST_TRUNK_CM2 = 100.0
+_TELLING_ELONGATION = (0.05, 0.15)
+_MOST_ROLL = np.radians([25, 40])
 
 Mask = NDArray[np.bool_]
 
@@ -25,8 +27,8 @@ class Body:
     """On the slice's grid, with a few millimetres of air around the skin."""
     centre_mm: NDArray[np.float64]
     """Left of and behind the image's centre."""
-    radii_mm: NDArray[np.float64]
-    """Half the width and depth of the ellipse with the same second moments."""
+    axes_mm: NDArray[np.float64]
+    """2 x 2: its columns reach from the centre to the side and the back of the ellipse with the same second moments."""
 
 
 def resized(values: NDArray[np.generic], shape: tuple[int, ...]) -> NDArray[np.float32]:
@@ -48,7 +50,17 @@ def find_body(axial: AxialSlice) -> Body:
     rows_and_columns = (np.argwhere(body) + 0.5) / body.shape - 0.5
     points_mm = (rows_and_columns * axial.hu.shape)[:, ::-1] @ axial.index_to_plane_mm.T
     mask = resized(ndimage.binary_dilation(body, np.ones((3, 3))), axial.hu.shape) > 0.5
-    return Body(mask, points_mm.mean(axis=0), 2 * points_mm.std(axis=0))
+    roll = _roll(points_mm)
+    directions = np.array([[np.cos(roll), -np.sin(roll)], [np.sin(roll), np.cos(roll)]])
+    return Body(mask, points_mm.mean(axis=0), 2 * directions * (points_mm @ directions).std(axis=0))
+
+
+def _roll(points_mm: NDArray[np.float64]) -> float:
+    """How far the person lies turned, in radians. A round body does not show it, and one on its side is left so."""
+    (across, mixed), (_, down) = np.cov(points_mm.T)
+    elongation = complex(across - down, 2 * mixed) / (across + down)
+    angle = np.angle(elongation) / 2
+    return angle * np.interp(abs(elongation), _TELLING_ELONGATION, (0, 1)) * np.interp(abs(angle), _MOST_ROLL, (1, 0))
 
 
 def _filled(mask: Mask) -> Mask:

@@ -32,7 +32,7 @@ from CSliceGenLib.training import processes
 from CSliceGenLib.training.dataset import DataScan, LabelledSlice, held_out_people, labelled_slices, scans_in
 from CSliceGenLib.training.run import Run
 
-_LAYOUT = "2"  # part of each folder's name; a change here makes the store anew
+_LAYOUT = "3"  # part of each folder's name; a change here makes the store anew
 _FINEST_STEP_MM = 2.4
 _FEWEST_ABDOMINAL_SLICES = 4
 

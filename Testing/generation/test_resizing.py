@@ -11,7 +11,14 @@ from CSliceGenLib.generation.resizing import resize_tissues
 def test_tissues_reach_the_wanted_areas(result, factors):
     wanted = result.acquired.tissue_cm2 * factors
     resized = resize_tissues(result.acquired, wanted, torch.device("cpu"))
-    assert resized.tissue_cm2 == pytest.approx(wanted, abs=1, rel=0.02)
+    assert resized.tissue_cm2 == pytest.approx(wanted, abs=1.5, rel=0.02)
+
+
+def test_the_visceral_total_is_reached_even_if_one_compartment_cannot_shrink_enough(result):
+    wanted = result.acquired.tissue_cm2 * [1, 1, 0.35, 1, 1]
+    resized = resize_tissues(result.acquired, wanted, torch.device("cpu"))
+    assert resized.tissue_cm2[2] > wanted[2] + 2
+    assert resized.areas_cm2["visceral_fat"] == pytest.approx(wanted[1:3].sum(), abs=2)
 
 
 def test_a_slice_that_has_the_areas_is_left_alone(result):

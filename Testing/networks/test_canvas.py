@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from CSliceGenLib import RefusedError
-from CSliceGenLib.networks.canvas import FramedSlice, to_hu, to_tone
+from CSliceGenLib.networks.canvas import FramedSlice, positions, sample_hu, sample_without_halo, to_hu, to_tone
 from CSliceGenLib.networks.device import choose_device
 from Testing.making import scan_of, upright_hu
 
@@ -14,6 +14,13 @@ def test_tone_gives_hu_back_from_air_to_the_brightest():
 
 def test_the_canvas_is_upright_however_the_slice_is_stored(sample):
     assert (FramedSlice.of(sample).tone - FramedSlice.of(scan_of(upright_hu()).slice(0)).tone).abs().mean() < 1e-3
+
+
+def test_moving_a_picture_does_not_whiten_the_skin():
+    hu = torch.where(torch.arange(32) < 16, -1000.0, 0).expand(1, 1, 32, 32)
+    at = positions(torch.eye(3), (32, 32))
+    assert sample_without_halo(hu, at + 1 / 32).max() < 30 < 90 < sample_hu(hu, at + 1 / 32).max()
+    torch.testing.assert_close(sample_without_halo(hu, at), hu, atol=0.01, rtol=0)
 
 
 def test_auto_takes_cuda_only_where_there_is_one():

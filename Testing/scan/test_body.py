@@ -10,7 +10,17 @@ def test_an_ellipse_gives_its_centre_and_radii():
     rows, columns = np.indices((400, 400))
     body = find_body(slice_of(np.where(np.hypot((columns - 219.5) / 160, (rows - 189.5) / 110) < 1, 0, -1000)))
     assert body.centre_mm == pytest.approx([20, -10], abs=1)
-    assert body.radii_mm == pytest.approx([160, 110], abs=2)
+    assert body.axes_mm == pytest.approx(np.diag([160, 110]), abs=2)
+
+
+@pytest.mark.parametrize(
+    ("depth_mm", "degrees", "followed"), [(110, 12, 12), (110, -20, -20), (110, 80, 0), (156, 12, 0)]
+)
+def test_the_axes_follow_a_turn_unless_the_body_is_round_or_on_its_side(depth_mm, degrees, followed):
+    rows, columns = np.indices((400, 400)) - 199.5
+    turned = (columns + 1j * rows) * np.exp(-1j * np.radians(degrees))
+    body = find_body(slice_of(np.where(np.hypot(turned.real / 160, turned.imag / depth_mm) < 1, 0, -1000)))
+    assert np.angle(complex(*body.axes_mm[:, 0]), deg=True) == pytest.approx(followed, abs=0.5)
 
 
 def test_the_table_is_left_out_and_bowel_gas_kept(sample):
@@ -23,7 +33,7 @@ def test_the_table_is_left_out_and_bowel_gas_kept(sample):
 
 def test_arms_that_touch_the_trunk_are_left_out():
     plain, armed = (find_body(scan_of(hu).slice(0)) for hu in (upright_hu(), with_arms(upright_hu())))
-    assert armed.radii_mm == pytest.approx(plain.radii_mm, rel=0.025)
+    assert armed.axes_mm == pytest.approx(plain.axes_mm, abs=4)
 
 
 def test_a_fold_of_fat_is_not_taken_for_an_arm():

@@ -8,10 +8,12 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
+from scipy import ndimage
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from CSliceGenLib import Analyser, RefusedError, read_scan
 from CSliceGenLib.cli.main import main
+from CSliceGenLib.composition.labels import Region
 from CSliceGenLib.export.labels import write_labels
 from CSliceGenLib.networks.canvas import positions, sample
 from CSliceGenLib.resources import MODELS, SAMPLE
@@ -150,6 +152,15 @@ def test_corrections_become_labels_that_the_region_network_fine_tunes_on(result,
     assert np.array_equal(np.load(store / "regions.npy")[0], edited.acquired.regions)
     with pytest.raises(RefusedError, match="no acquired slice has been corrected"):
         write_labels([("8", result.with_slice("generated", corrected(result.generated)))], tmp_path / "none")
+
+
+def test_the_edge_network_learns_where_a_reader_puts_the_walls_border(result, tmp_path):
+    wall = result.acquired.regions == Region.MUSCLE_WALL
+    thinner = np.where(wall & ndimage.binary_dilation(result.acquired.regions == 1), 1, result.acquired.regions)
+    write_labels([("007", result.with_slice("acquired", result.acquired.edited(thinner)))], tmp_path / "labels")
+    assert main(["train", "edges", str(tmp_path / "labels"), "-o", str(tmp_path / "m"), "--steps", "250"]) == 0
+    learnt = Analyser("cpu", tmp_path / "m").analyse(read_scan(SAMPLE)).acquired.regions
+    assert (learnt != thinner).sum() < 0.6 * (result.acquired.regions != thinner).sum()
 
 
 def test_fine_tuned_areas_stay_near_the_model_that_they_start_from(prepared, result):
