@@ -4,24 +4,36 @@ import statistics
 import time
 from collections.abc import Callable
 from itertools import pairwise
+from typing import Any
 
+import numpy as np
 import qt
 import slicer
 
+from CSliceGenLib.resources import SAMPLE
 
-def settled(is_busy: Callable[[], bool] = bool) -> tuple[float, float]:
-    """Runs the event loop until the work is done. Returns the milliseconds, and the longest stall among them."""
+_CLICKS = 9
+
+
+def waited(press: Callable[[], object], is_busy: Callable[[], bool]) -> tuple[float, float]:
+    """Until the work is done and drawn. Returns the milliseconds, and the event loop's longest stall among them."""
     ticks, loop, timer = [time.perf_counter()], qt.QEventLoop(), qt.QTimer()
 
     def tick() -> None:
         ticks.append(time.perf_counter())
-        if len(ticks) > 3 and not is_busy():
+        if not is_busy():
             loop.quit()
 
     timer.connect("timeout()", tick)
+    press()
     timer.start(2)
     loop.exec_()
     timer.stop()
+    manager = slicer.app.layoutManager()
+    for widget in map(manager.sliceWidget, manager.sliceViewNames()):
+        if widget.visible:
+            widget.sliceView().forceRender()
+    ticks.append(time.perf_counter())
     return 1000 * (ticks[-1] - ticks[0]), 1000 * max(later - earlier for earlier, later in pairwise(ticks))
 
 
@@ -31,20 +43,45 @@ def call_ms(work: Callable[[], object]) -> float:
     return 1000 * (time.perf_counter() - start)
 
 
+def rest() -> None:
+    loop = qt.QEventLoop()
+    qt.QTimer.singleShot(300, loop.quit)
+    loop.exec_()
+
+
+def clicks(panel: Any, name: str) -> dict[str, float]:
+    def click() -> tuple[float, float]:
+        rest()
+        before = panel.bench.current
+        return waited(panel.ui.generateButton.click, lambda: panel.bench.current is before)
+
+    click()
+    whole, stall = map(statistics.median, zip(*(click() for _ in range(_CLICKS)), strict=True))
+    return {f"click to overlay, warm, {name}": whole, f"its longest stall, {name}": stall}
+
+
+def load(panel: Any, side: int, slices: int) -> None:
+    """The sample at another size, repeated."""
+    slicer.mrmlScene.Clear()
+    sample = slicer.util.loadVolume(str(SAMPLE), {"singleFile": True, "show": False})
+    picked = np.arange(side) * 512 // side
+    voxels = slicer.util.arrayFromVolume(sample)[:, picked[:, None], picked].repeat(slices, axis=0)
+    slicer.util.updateVolumeFromArray(sample, voxels)
+    sample.SetSpacing(*np.multiply(sample.GetSpacing()[:2], 512 / side), 0.1)
+    panel.ui.volumeSelector.setCurrentNode(sample)
+
+
 def main() -> None:
     figures = {"opening the module": call_ms(lambda: slicer.util.selectModule("CSliceGen"))}
     panel = slicer.util.getModuleWidget("CSliceGen").panel
-    ui, clicks = panel.ui, []
-    ui.sampleButton.click()
-    for _ in range(6):
-        pressing_ms = call_ms(ui.generateButton.click)
-        waiting_ms, stall_ms = settled(lambda: ui.progressWidget.visible)
-        clicks.append((pressing_ms + waiting_ms, stall_ms))
-    figures["click to overlay, warm"], figures["its longest stall"] = map(
-        statistics.median, zip(*clicks[1:], strict=True)
-    )
-    ui.tabs.setCurrentWidget(ui.correctTab)
-    settled()
+    for side, slices in ((256, 1), (1024, 1), (512, 500)):
+        load(panel, side, slices)
+        figures |= clicks(panel, f"{slices} of {side} x {side}")
+    figures["the level under the scroll wheel"] = statistics.median(call_ms(panel.source.follow_view) for _ in range(9))
+    load(panel, 512, 1)
+    figures |= clicks(panel, "1 of 512 x 512")
+    panel.ui.tabs.setCurrentWidget(panel.ui.correctTab)
+    rest()
     curve = panel.correct.curve.node
 
     def nudge() -> None:

@@ -14,8 +14,8 @@ from CSliceGenLib.composition.cutoffs import Person
 from CSliceGenLib.composition.labels import title
 from CSliceGenLib.composition.measures import MAIN_MEASURES
 from CSliceGenLib.errors import RefusedError
-from CSliceGenLib.export.folder import SUMMARY, read_result, work_in, write_result
-from CSliceGenLib.export.labels import write_labels
+from CSliceGenLib.export.folder import SUMMARY, write_result
+from CSliceGenLib.export.labels import worked_on, write_labels
 from CSliceGenLib.export.wording import area_text
 from CSliceGenLib.result import Result
 from CSliceGenLib.scan.reading import read_scan, scan_name
@@ -117,14 +117,11 @@ def cohort(options: Namespace) -> int:
 
 
 def labels(options: Namespace) -> int:
-    with working_on(options.results):
+    with working_on(options.results) as progress:
         if (options.results / PLAN).exists():
-            study = Cohort.open(options.results)
-            folders = [(visit.subject, study.result_folder(visit)) for visit in study.visits]
+            folders = Cohort.open(options.results).folders()
         else:
             folders = [(path.parent.name, path.parent) for path in sorted(options.results.rglob(SUMMARY))]
-        count = write_labels(
-            ((subject, read_result(path)) for subject, path in folders if work_in(path)), options.output
-        )
+        count = write_labels(worked_on(folders, progress), options.output)
     print(f"{count} corrected slices are in {options.output}")
     return 0

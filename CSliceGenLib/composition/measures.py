@@ -104,6 +104,6 @@ class MeasuredSlice:
     @cached_property
     def attenuation_hu(self) -> dict[str, float | None]:
         """Mean HU by measure. It has a meaning for acquired slices only."""
-        sums = np.bincount(self.tissues.ravel(), self.axial.hu.ravel(), len(Tissue) + 1)[1:] * self.axial.pixel_cm2
-        areas = self.areas_cm2
-        return {name: total / areas[name] if areas[name] else None for name, total in by_measure(sums).items()}
+        sums = np.array([self.axial.hu[self.tissues == tissue.value].sum(dtype=float) for tissue in Tissue])
+        areas, totals = self.areas_cm2, by_measure(sums * self.axial.pixel_cm2)
+        return {name: total / areas[name] if areas[name] else None for name, total in totals.items()}

@@ -76,6 +76,6 @@ def tissue_map(axial: AxialSlice, regions: LabelMap, ranges: TissueRanges = STAN
     fat = within(ranges.fat_hu)
     if ranges.visceral_fat_hu != ranges.fat_hu:
         fat = np.where(in_cavity(regions), within(ranges.visceral_fat_hu), fat)
-    tissues = _FAT_IN.take(regions) * (fat & ~near_gas(axial))
+    tissues = _FAT_IN[regions] * (fat & ~near_gas(axial))
     tissues[within(ranges.muscle_hu) & (regions == Region.MUSCLE_WALL.value)] = Tissue.MUSCLE
     return tissues

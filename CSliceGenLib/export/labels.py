@@ -2,15 +2,25 @@
 
 import csv
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from CSliceGenLib.errors import RefusedError
+from CSliceGenLib.export.folder import read_result, work_in
 from CSliceGenLib.export.nrrd import write_map, write_slice
 from CSliceGenLib.files import staged
+from CSliceGenLib.progress import Progress, silent
 from CSliceGenLib.result import Result
 
 _COLUMNS = ["slice", "subject", "split"]
+
+
+def worked_on(folders: Sequence[tuple[str, Path]], progress: Progress = silent) -> Iterator[tuple[str, Result]]:
+    """From each subject's result folder, the results that somebody has changed."""
+    for done, (subject, folder) in enumerate(folders):
+        progress("Looking for corrections", done, len(folders))
+        if work_in(folder):
+            yield subject, read_result(folder)
 
 
 def write_labels(results: Iterable[tuple[str, Result]], folder: Path) -> int:

@@ -16,6 +16,7 @@ from CSliceGenLib.panel import dialogs
 from CSliceGenLib.panel.runner import Runner
 from CSliceGenLib.panel.workbench import Workbench
 from CSliceGenLib.panel.worklist_section import WorklistSection
+from CSliceGenLib.progress import Progress
 from CSliceGenLib.scene.results import ResultNodes
 
 _SEXES = (None, "female", "male")
@@ -85,17 +86,17 @@ class MeasureSection:
         if (nodes := self._bench.current) and not self._is_filling:
             self._bench.update(nodes, replace(nodes.result, person=self.person))
 
-    def _export(self, caption: str, write: Callable[[ResultNodes, Path], str]) -> None:
+    def _export(self, caption: str, write: Callable[[ResultNodes, Path, Progress], str]) -> None:
         self._bench.follow_edits()
         if (
             (nodes := self._bench.current)
             and self._runner.ensure_packages()
             and (folder := dialogs.ask_folder(caption))
         ):
-            with self._runner.refusals_shown():
-                self._runner.say(write(nodes, folder))
+            with self._runner.waited_for() as progress:
+                self._runner.say(write(nodes, folder, progress))
 
-    def _save(self, nodes: ResultNodes, parent: Path) -> str:
+    def _save(self, nodes: ResultNodes, parent: Path, _progress: Progress) -> str:
         from CSliceGenLib.export.folder import write_result
 
         folder = _new_folder(parent, f"CSliceGen-{nodes.result.target}")
@@ -103,7 +104,7 @@ class MeasureSection:
         nodes.note_saved()
         return _("Saved in {folder}").format(folder=folder)
 
-    def _save_dicom(self, nodes: ResultNodes, parent: Path) -> str:
+    def _save_dicom(self, nodes: ResultNodes, parent: Path, progress: Progress) -> str:
         from CSliceGenLib.errors import RefusedError
         from CSliceGenLib.export.dicom import write_dicom
         from CSliceGenLib.export.dicom.source import NEEDS_DICOM
@@ -115,10 +116,11 @@ class MeasureSection:
         if not visit and (not files or any(map(is_image_file, files))):
             raise RefusedError(NEEDS_DICOM)
         folder = _new_folder(parent, f"CSliceGen-{nodes.result.target}-DICOM")
-        write_dicom(nodes.result, visit.source.read() if visit else read_dicom(files), folder)
+        scan = visit.source.read(progress) if visit else read_dicom(files, progress=progress)
+        write_dicom(nodes.result, scan, folder)
         return _("Saved in {folder}").format(folder=folder)
 
-    def _save_labels(self, _nodes: ResultNodes, folder: Path) -> str:
+    def _save_labels(self, _nodes: ResultNodes, folder: Path, progress: Progress) -> str:
         from CSliceGenLib.export.labels import write_labels
 
         loose = [
@@ -126,5 +128,5 @@ class MeasureSection:
             for nodes in sorted(self._bench.results, key=lambda nodes: nodes is self._bench.current)
             if not self._worklist.visit_of(nodes)
         ]
-        written = write_labels([*loose, *self._worklist.worked_on()], folder)
+        written = write_labels([*loose, *self._worklist.worked_on(progress)], folder)
         return _("{count} corrected slices are in {folder}").format(count=written, folder=folder)

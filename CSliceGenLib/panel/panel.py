@@ -59,7 +59,7 @@ class Panel(VTKObservationMixin):
         ui.tabs.connect("currentChanged(int)", self._fit_tabs)
         self._fit_tabs()
         self._tidy, self._settle = Deferred(self.bench.adopt_scene), Deferred(self._choose_volume)
-        self._follow_red = Deferred(self.source.choose_shown_volume)
+        self._follow_red, self._reveal = Deferred(self.source.choose_shown_volume), Deferred(self._show_newest, 1)
         scene = slicer.mrmlScene
         self.addObserver(scene, scene.StartCloseEvent, self._on_scene_closing)
         self.addObserver(scene, scene.NodeRemovedEvent, self._tidy.soon)
@@ -85,7 +85,7 @@ class Panel(VTKObservationMixin):
 
     def close(self) -> None:
         self.cases.save()
-        for deferred in (self._tidy, self._settle, self._follow_red):
+        for deferred in (self._tidy, self._settle, self._follow_red, self._reveal):
             deferred.cancel()
         self.ui.volumeSelector.disconnect("currentNodeChanged(vtkMRMLNode*)")
         for observer in (self, self.source, self.bench):
@@ -229,7 +229,12 @@ class Panel(VTKObservationMixin):
     def _on_result(self, result: Result) -> None:
         self._show_device(result.device)
         if not self.cases.take(result, self.source.volume):
-            self.bench.show(self.bench.add(result, self.source.volume))
+            self.bench.add(result, self.source.volume)
+            self._reveal.soon()  # Slicer gets a turn between adding the nodes and showing them
+
+    def _show_newest(self) -> None:
+        if self.bench.results and self.bench.results[-1].source is self.source.volume:
+            self.bench.show(self.bench.results[-1])
 
     def _show_device(self, device: str) -> None:
         self.ui.deviceLabel.text = _("The networks run on: {device}").format(device=device.upper())

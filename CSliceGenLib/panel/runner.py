@@ -11,9 +11,12 @@ from slicer.i18n import tr as _
 from CSliceGenLib.errors import RefusedError
 from CSliceGenLib.panel.packages import install_missing_packages
 from CSliceGenLib.panel.worker_client import WorkerClient
+from CSliceGenLib.progress import Progress
 from CSliceGenLib.resources import MODELS
 from CSliceGenLib.scan.slices import Scan
 from CSliceGenLib.worker.conversation import Job
+
+_DIALOG_AFTER_MS = 300
 
 
 class Runner:
@@ -82,6 +85,27 @@ class Runner:
             self.refuse(str(error))
         finally:
             qt.QApplication.restoreOverrideCursor()
+
+    @contextmanager
+    def waited_for(self) -> Iterator[Progress]:
+        """For long work in this process. Slicer goes on drawing, and takes no input but Cancel."""
+        dialog = qt.QProgressDialog(slicer.util.mainWindow())
+        dialog.setWindowModality(qt.Qt.ApplicationModal)
+        dialog.windowTitle, dialog.minimumDuration, dialog.autoReset = "CSliceGen", _DIALOG_AFTER_MS, False
+
+        def progress(stage: str, done: int, total: int) -> None:
+            dialog.labelText, dialog.maximum, dialog.value = stage, total, done
+            slicer.app.processEvents(qt.QEventLoop.ExcludeUserInputEvents)
+            if dialog.wasCanceled:
+                raise RefusedError(_("cancelled"))
+
+        try:
+            with self.refusals_shown():
+                yield progress
+        finally:
+            dialog.reset()
+            dialog.close()
+            dialog.deleteLater()
 
     def _with_models(self, options: dict[str, Any]) -> dict[str, Any]:
         return options | {"models": self.ui.modelsPathEdit.currentPath or str(MODELS)}

@@ -42,6 +42,19 @@ def _face(name: str, volume: Any, orientation: str = "Axial") -> Any:
     return widget.mrmlSliceNode()
 
 
+def _frame(name: str, volume: Any, middle: Any, in_plane: Any, extent_mm: Any) -> Any:
+    """Shows a body in the plane of a one-slice volume. It is one change, since each makes Slicer reslice."""
+    view = slice_widget(name).mrmlSliceNode()
+    with slicer.util.NodeModify(view):
+        view.SetOrientation("Axial")
+        view.RotateToVolumePlane(volume)
+        size, normal = np.array(view.GetDimensions()[:2]), slicer.util.arrayFromVTKMatrix(view.GetSliceToRAS())[:3, 2]
+        view.SetFieldOfView(*(size * _ROOM_AROUND_BODY * (extent_mm / size).max()), view.GetFieldOfView()[2])
+        view.SetSliceOrigin(0, 0, 0)
+        view.JumpSliceByCentering(*middle, (normal @ in_plane[0] - normal[:2] @ middle) / normal[2])
+    return view
+
+
 def _ras_of(measured: MeasuredSlice, region: Region | None = None) -> Any:
     """Some points of the body, or of one of its regions if it has any of that."""
     masks = (measured.regions[::4, ::4] == region, measured.regions[::4, ::4] > 0, np.ones((2, 2)))
@@ -95,8 +108,8 @@ class Views(VTKObservationMixin):
         else:
             for name in RESULT_VIEWS.values():
                 _fill(name, None)
+            self.refresh()
         layouts.show_table(nodes and nodes.table)
-        self.refresh()
 
     def blend(self, volume: Any, opacity: float) -> None:
         """Lays a volume over the generated slice."""
@@ -119,14 +132,9 @@ class Views(VTKObservationMixin):
         points = {column.key: _ras_of(column.measured) for column in nodes.result.columns}
         bodies = np.concatenate(list(points.values()))[:, :2]
         middle, extent_mm = (bodies.min(axis=0) + bodies.max(axis=0)) / 2, np.ptp(bodies, axis=0) + 1
-        views = [_face(VIEW_OF[key], nodes.volume(key)) for key in nodes.keys]
-        for view in views:
-            size, offset = np.array(view.GetDimensions()[:2]), view.GetSliceOffset()
-            view.SetFieldOfView(*(size * _ROOM_AROUND_BODY * (extent_mm / size).max()), view.GetFieldOfView()[2])
-            view.JumpSliceByCentering(*middle, view.GetSliceToRAS().GetElement(2, 3))
-            view.SetSliceOffset(offset)
-        if nodes.source:
-            _fill(SOURCE_VIEW, nodes.source)
+        views = [_frame(VIEW_OF[key], nodes.volume(key), middle, points[key], extent_mm) for key in nodes.keys]
+        for key in nodes.keys:
+            _fill(VIEW_OF[key], (key == "acquired" and nodes.source) or nodes.volume(key))
         self.blend(*self._blended)
         if self._has_sagittal(nodes):
             spine = np.median(_ras_of(nodes.result.acquired, Region.BONE), axis=0)

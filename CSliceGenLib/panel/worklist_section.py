@@ -15,6 +15,7 @@ from CSliceGenLib.panel import dialogs
 from CSliceGenLib.panel.deferred import Deferred
 from CSliceGenLib.panel.runner import Runner
 from CSliceGenLib.panel.workbench import Workbench
+from CSliceGenLib.progress import Progress
 from CSliceGenLib.result import Result
 from CSliceGenLib.scene.results import ResultNodes, remove_node
 from CSliceGenLib.scene.volumes import add_scan_volume
@@ -68,9 +69,11 @@ class WorklistSection:
         is_case = self.worklist and self.case and nodes and nodes is self.case.nodes
         return self.worklist.cohort.visits[self.case.number] if self.worklist and self.case and is_case else None
 
-    def worked_on(self) -> Iterable[tuple[str, Result]]:
+    def worked_on(self, progress: Progress) -> Iterable[tuple[str, Result]]:
+        from CSliceGenLib.export.labels import worked_on
+
         self.save()
-        return self.worklist.worked_on() if self.worklist else []
+        return worked_on(self.worklist.cohort.folders(), progress) if self.worklist else []
 
     def open(self, listing: Path | None) -> None:
         """A table's or a folder's results go beside it."""
@@ -122,12 +125,11 @@ class WorklistSection:
         case = self.case
         if not (self.worklist and case and case.nodes):
             return
-        with self._runner.refusals_shown():
+        with self._runner.waited_for() as progress:
             if not (case.volume and case.volume.GetScene()):
                 visit = self.worklist.cohort.visits[case.number]
-                volume = add_scan_volume(
-                    slicer.mrmlScene, visit.source.read(), f"{visit.subject} {visit.day or ''}".strip()
-                )
+                name = f"{visit.subject} {visit.day or ''}".strip()
+                volume = add_scan_volume(slicer.mrmlScene, visit.source.read(progress), name, progress)
                 case.volume = case.nodes.source = volume
             self.ui.volumeSelector.setCurrentNode(case.volume)
 

@@ -6,16 +6,17 @@ import zlib
 from typing import Any
 
 import numpy as np
+import slicer
 import vtk
 
-from CSliceGenLib.composition.labels import Region, Tissue
+from CSliceGenLib.composition.labels import LabelMap, Region, Tissue
 from CSliceGenLib.composition.measures import MeasuredSlice
 from CSliceGenLib.export.summary import restored, stored_ranges, summary
 from CSliceGenLib.export.wording import table_rows
-from CSliceGenLib.result import Result
+from CSliceGenLib.result import Column, Result
 from CSliceGenLib.scene.segments import add_segmentation, read_labels, write_labels
 from CSliceGenLib.scene.tables import add_table, fill_table, unique_name
-from CSliceGenLib.scene.volumes import SYNTHETIC, add_slice_volume, set_soft_tissue_window, slice_of_volume
+from CSliceGenLib.scene.volumes import SYNTHETIC, add_slice_volume, slice_of_volume
 
 _SUMMARY, _SOURCE, _UNCERTAINTY = "CSliceGen.Summary", "CSliceGen.Source", "CSliceGen.Uncertainty"
 _AUTOMATIC = "CSliceGen.AutomaticRegions"
@@ -89,12 +90,16 @@ class ResultNodes:
         if np.array_equal(regions, before.regions) and np.array_equal(tissues, before.tissues):
             return False
         # What is erased from the retroperitoneum is still in the abdomen, so its fat stays visceral.
-        regions[(regions == 0) & (before.regions == Region.RETROPERITONEUM.value)] = Region.PERITONEAL_CAVITY
-        self.set_slice(key, before.edited(tissues=tissues).edited(regions))
+        meant = regions.copy()
+        meant[(regions == 0) & (before.regions == Region.RETROPERITONEUM.value)] = Region.PERITONEAL_CAVITY
+        self._write(key, before.edited(tissues=tissues).edited(meant), regions, tissues)
         return True
 
     def set_slice(self, key: str, measured: MeasuredSlice) -> None:
-        regions, tissues = self._masks(key)
+        self._write(key, measured, *self._masks(key))
+
+    def _write(self, key: str, measured: MeasuredSlice, regions: LabelMap, tissues: LabelMap) -> None:
+        """`regions` and `tissues` are what the nodes hold now."""
         self.update(self.result.with_slice(key, measured))
         if not np.array_equal(regions, measured.regions):
             write_labels(self.regions(key), self.volume(key), measured.regions, Region)
@@ -152,35 +157,29 @@ def add_result(scene: Any, result: Result, source: Any = None) -> ResultNodes:
     """Always new nodes, in a folder of their own: earlier results, and edits to them, stay."""
     name = f"{result.target} from slice {result.slice}" + f", sample {result.sample}" * bool(result.sample)
     shown = ResultNodes(add_table(scene, name), result)
-    shown.source = source
-    for column in result.columns:
-        measured = column.measured
-        volume = add_slice_volume(scene, measured.axial, unique_name(scene, column.heading), source)
-        set_soft_tissue_window(volume)
-        tissues = add_segmentation(volume, measured.tissues, Tissue, f"{volume.GetName()} tissues")
-        regions = add_segmentation(volume, measured.regions, Region, f"{volume.GetName()} regions")
-        automatic = zlib.compress((measured.automatic or measured).regions.tobytes(), 1)
-        regions.SetAttribute(_AUTOMATIC, base64.b64encode(automatic).decode())
-        for role, node in zip(_ROLES, (volume, tissues, regions), strict=True):
-            node.SetAttribute(SYNTHETIC, "YES" if column.is_synthetic else "NO")
-            shown.table.SetNodeReferenceID(f"CSliceGen.{column.key}.{role}", node.GetID())
-    if result.uncertainty is not None:
-        name = f"{shown.volume('generated').GetName()} uncertainty"
-        doubt = add_slice_volume(scene, result.generated.axial.with_hu(result.uncertainty), name, source)
-        doubt.SetAttribute(SYNTHETIC, "YES")
-        _show_as_heat(doubt.GetDisplayNode())
-        shown.table.SetNodeReferenceID(_UNCERTAINTY, doubt.GetID())
+    with slicer.util.NodeModify(shown.table):
+        shown.source = source
+        for column in result.columns:
+            for role, node in zip(_ROLES, _add_column(scene, column, source), strict=True):
+                shown.table.SetNodeReferenceID(f"CSliceGen.{column.key}.{role}", node.GetID())
+        if result.uncertainty is not None:
+            name = f"{shown.volume('generated').GetName()} uncertainty"
+            doubt = result.generated.axial.with_hu(result.uncertainty)
+            heat = add_slice_volume(scene, doubt, name, source, synthetic=True, as_heat=True)
+            shown.table.SetNodeReferenceID(_UNCERTAINTY, heat.GetID())
+        shown.update(result)
     hierarchy = scene.GetSubjectHierarchyNode()
     folder = hierarchy.CreateFolderItem(hierarchy.GetSceneItemID(), f"CSliceGen {shown.table.GetName()}")
     for node in shown.nodes:
         hierarchy.CreateItem(folder, node)
-    shown.update(result)
     return shown
 
 
-def _show_as_heat(display: Any) -> None:
-    display.SetAutoWindowLevel(False)
-    display.SetWindowLevelMinMax(0, 75)
-    display.SetAndObserveColorNodeID("vtkMRMLColorTableNodeFileInferno.txt")
-    display.SetThreshold(10, 100)
-    display.SetApplyThreshold(True)
+def _add_column(scene: Any, column: Column, source: Any) -> tuple[Any, Any, Any]:
+    measured, name = column.measured, unique_name(scene, column.heading)
+    volume = add_slice_volume(scene, measured.axial, name, source, synthetic=column.is_synthetic)
+    mark = {SYNTHETIC: volume.GetAttribute(SYNTHETIC)}
+    automatic = base64.b64encode(zlib.compress((measured.automatic or measured).regions.tobytes(), 1)).decode()
+    tissues = add_segmentation(volume, measured.tissues, Tissue, f"{name} tissues", mark)
+    regions = add_segmentation(volume, measured.regions, Region, f"{name} regions", mark | {_AUTOMATIC: automatic})
+    return volume, tissues, regions

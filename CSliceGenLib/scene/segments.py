@@ -24,18 +24,20 @@ def _grid(volume: Any) -> Any:
     return labels
 
 
-def add_segmentation(volume: Any, labels: LabelMap, kinds: type[IntEnum], name: str) -> Any:
+def add_segmentation(volume: Any, labels: LabelMap, kinds: type[IntEnum], name: str, attributes: dict[str, str]) -> Any:
     """Tissues are filled; regions, which lie over them, are outlined."""
-    node = volume.GetScene().AddNewNodeByClass("vtkMRMLSegmentationNode", name)
-    node.SetAndObserveTransformNodeID(volume.GetTransformNodeID())
-    node.SetReferenceImageGeometryParameterFromVolumeNode(volume)
-    node.CreateDefaultDisplayNodes()
-    display = node.GetDisplayNode()
+    scene, node, display = volume.GetScene(), slicer.vtkMRMLSegmentationNode(), slicer.vtkMRMLSegmentationDisplayNode()
     display.SetOpacity2DFill(OVERLAY_OPACITY)
     display.SetVisibility2DFill(kinds is Tissue)
     display.SetVisibility2DOutline(kinds is Region)
     display.SetVisibility2D(False)
+    node.SetName(name)
+    for key, value in attributes.items():
+        node.SetAttribute(key, value)
+    node.SetAndObserveTransformNodeID(volume.GetTransformNodeID())
+    node.SetAndObserveDisplayNodeID(scene.AddNode(display).GetID())
     write_labels(node, volume, labels, kinds)
+    scene.AddNode(node).SetReferenceImageGeometryParameterFromVolumeNode(volume)
     return node
 
 

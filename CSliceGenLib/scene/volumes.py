@@ -10,6 +10,7 @@ from vtk.util import numpy_support
 
 from CSliceGenLib.composition.labels import WINDOW_HU
 from CSliceGenLib.errors import RefusedError
+from CSliceGenLib.progress import Progress, silent
 from CSliceGenLib.scan.slices import AxialSlice, Scan
 from CSliceGenLib.scan.synthetic import SYNTHETIC_REFUSAL, is_signed
 from CSliceGenLib.scan.volume import scan_from_array
@@ -20,6 +21,7 @@ _SWAP_RAS_AND_LPS = np.diag([-1.0, -1, 1, 1])
 _RESULT = "CSliceGen.Result"
 _PARALLEL_COSINE = 0.9995
 _EVEN_WITHIN_MM = 0.1
+_HEAT_WINDOW = (0, 75)
 
 
 def is_synthetic(volume: Any) -> bool:
@@ -83,26 +85,42 @@ def slice_of_volume(volume: Any) -> AxialSlice:
     return axial.with_hu(axial.hu)  # a copy, since the node's memory goes with the scene
 
 
-def _add_volume(scene: Any, voxels: NDArray[np.number], index_to_lps_mm: NDArray[np.float64], name: str) -> Any:
-    volume, image = scene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", name), vtk.vtkImageData()
+def _new_volume(voxels: NDArray[np.number], index_to_lps_mm: NDArray[np.float64], name: str) -> Any:
+    volume, image = slicer.vtkMRMLScalarVolumeNode(), vtk.vtkImageData()
     image.SetDimensions(*voxels.shape[::-1])
     image.GetPointData().SetScalars(numpy_support.numpy_to_vtk(voxels.ravel(), deep=True))
+    volume.SetName(name)
     volume.SetAndObserveImageData(image)
     volume.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(_SWAP_RAS_AND_LPS @ index_to_lps_mm))
-    volume.CreateDefaultDisplayNodes()
     return volume
 
 
-def add_slice_volume(scene: Any, axial: AxialSlice, name: str, source: Any = None) -> Any:
+def _add_with_display(scene: Any, volume: Any, *, as_heat: bool = False) -> Any:
+    """Nodes are finished before they enter the scene, where every change is told to every module."""
+    display = slicer.vtkMRMLScalarVolumeDisplayNode()
+    display.SetDefaultColorMap()
+    _set_window(display, _HEAT_WINDOW if as_heat else WINDOW_HU)
+    if as_heat:
+        display.SetAndObserveColorNodeID("vtkMRMLColorTableNodeFileInferno.txt")
+        display.SetThreshold(10, 100)
+        display.SetApplyThreshold(True)
+    volume.SetAndObserveDisplayNodeID(scene.AddNode(display).GetID())
+    return scene.AddNode(volume)
+
+
+def add_slice_volume(
+    scene: Any, axial: AxialSlice, name: str, source: Any = None, *, synthetic: bool, as_heat: bool = False
+) -> Any:
     """A one-slice volume under the source's transform, so that it goes where the source goes."""
     to_local = _SWAP_RAS_AND_LPS @ np.linalg.inv(_to_world(source)) @ _SWAP_RAS_AND_LPS if source else np.eye(4)
-    volume = _add_volume(scene, axial.hu[None], to_local @ axial.index_to_lps_mm, name)
+    volume = _new_volume(axial.hu[None], to_local @ axial.index_to_lps_mm, name)
     volume.SetAttribute(_RESULT, "YES")
+    volume.SetAttribute(SYNTHETIC, "YES" if synthetic else "NO")
     volume.SetAndObserveTransformNodeID(source.GetTransformNodeID() if source else None)
-    return volume
+    return _add_with_display(scene, volume, as_heat=as_heat)
 
 
-def add_scan_volume(scene: Any, scan: Scan, name: str) -> Any:
+def add_scan_volume(scene: Any, scan: Scan, name: str, progress: Progress = silent) -> Any:
     """Its slices keep their numbers."""
     placement = scan.slice(0).index_to_lps_mm
     if len(scan) > 1:
@@ -110,14 +128,20 @@ def add_scan_volume(scene: Any, scan: Scan, name: str) -> Any:
         placement[:3, 2] = steps.mean(axis=0)
         if abs(steps - placement[:3, 2]).max() > _EVEN_WITHIN_MM:
             raise RefusedError("its slices are unevenly spaced, which a Slicer volume cannot show")
-    volume = _add_volume(scene, np.stack([scan.read_pixels(index) for index in range(len(scan))]), placement, name)
-    set_soft_tissue_window(volume)
-    return volume
+    slices = []
+    for index in range(len(scan)):
+        progress("Reading slices", index, len(scan))
+        slices.append(scan.read_pixels(index))
+    return _add_with_display(scene, _new_volume(np.stack(slices), placement, name))
 
 
 def set_soft_tissue_window(volume: Any) -> None:
-    volume.GetDisplayNode().SetAutoWindowLevel(False)
-    volume.GetDisplayNode().SetWindowLevelMinMax(*WINDOW_HU)
+    _set_window(volume.GetDisplayNode(), WINDOW_HU)
+
+
+def _set_window(display: Any, ends: tuple[float, float]) -> None:
+    display.SetAutoWindowLevel(False)
+    display.SetWindowLevelMinMax(*ends)
 
 
 def _offsets_mm(scan: Scan, view: Any) -> NDArray[np.float64]:

@@ -73,6 +73,10 @@ class Cohort:
     def result_folder(self, visit: Visit) -> Path:
         return self.folder / "scans" / visit.name
 
+    def folders(self) -> list[tuple[str, Path]]:
+        """Each visit's subject and result folder."""
+        return [(visit.subject, self.result_folder(visit)) for visit in self.visits]
+
     def clear_up(self, visits: list[Visit]) -> None:
         """After a kill. Other visits' drafts may belong to shards that are still running."""
         recover(self.folder / "scans", {visit.name for visit in visits})

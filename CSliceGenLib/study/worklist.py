@@ -1,14 +1,13 @@
 """A cohort as a reader works through it: the order of its cases, where the reader stopped, and what they saved."""
 
 import json
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
 from CSliceGenLib.composition.measures import MAIN_MEASURES
-from CSliceGenLib.export.folder import read_result, stored_summary, update_result, work_in, write_result
+from CSliceGenLib.export.folder import stored_summary, update_result, write_result
 from CSliceGenLib.export.summary import Summary, edited_slices
 from CSliceGenLib.files import staged
 from CSliceGenLib.result import Result
@@ -83,8 +82,3 @@ class Worklist:
         new = replace(new, origin=old.origin, protocol=old.protocol)
         self.save(number, new)
         return new, kept
-
-    def worked_on(self) -> Iterator[tuple[str, Result]]:
-        for number, visit in enumerate(self.cohort.visits):
-            if work_in(self.folder(number)):
-                yield visit.subject, read_result(self.folder(number))

@@ -8,7 +8,7 @@ from typing import Any
 
 from CSliceGenLib.progress import Progress, silent
 from CSliceGenLib.scan.slices import Scan
-from CSliceGenLib.worker.messages import Message, decode, encode
+from CSliceGenLib.worker.messages import Decoder, Message, encode
 
 # The child does not inherit the module's path.
 WORKER_ARGUMENTS = [
@@ -39,7 +39,7 @@ class Conversation:
 
     def __init__(self, send: Callable[[bytes], object]) -> None:
         self._send = send
-        self._unread = bytearray()
+        self._decoder = Decoder()
         self._running: Job | None = None
         self._spare: Job | None = None
         self.wanted: Job | None = None
@@ -65,11 +65,9 @@ class Conversation:
         self._send(encode(job.kind, scan=scan, options=job.options))
 
     def receive(self, chunk: bytes) -> None:
-        self._unread += chunk
-        while b"\n" in chunk and b"\n" in self._unread:
-            line, _, self._unread = self._unread.partition(b"\n")
+        for message in self._decoder.feed(chunk):
             if self._running:
-                self._handle(self._running, decode(bytes(line)))
+                self._handle(self._running, message)
 
     def _handle(self, job: Job, message: Message) -> None:
         kind = message.pop("kind")

@@ -8,12 +8,14 @@ from typing import Any, BinaryIO
 
 from CSliceGenLib.errors import RefusedError
 from CSliceGenLib.scan.slices import Scan
-from CSliceGenLib.worker.messages import Message, decode, encode
+from CSliceGenLib.worker.messages import Decoder, Message, encode
+
+_CHUNK_BYTES = 2**20
 
 
 def _private_pipes() -> tuple[BinaryIO, BinaryIO]:
     """Takes the pipes from under the standard streams, so that no library's print can corrupt a message."""
-    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    incoming, outgoing = os.fdopen(os.dup(0), "rb", buffering=0), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     return incoming, outgoing
@@ -21,11 +23,13 @@ def _private_pipes() -> tuple[BinaryIO, BinaryIO]:
 
 def main() -> None:
     incoming, outgoing = _private_pipes()
-    inbox: SimpleQueue[bytes] = SimpleQueue()
+    inbox: SimpleQueue[Message] = SimpleQueue()
 
     def listen() -> None:
-        for line in incoming:
-            inbox.put(line)
+        decoder = Decoder()
+        while chunk := incoming.read(_CHUNK_BYTES):
+            for message in decoder.feed(chunk):
+                inbox.put(message)
         os._exit(0)
 
     def send(kind: str, **content: Any) -> None:
@@ -37,7 +41,7 @@ def main() -> None:
 
     def read_pixels(index: int) -> Any:
         send("need_slice", index=index)
-        return decode(inbox.get())["pixels"]
+        return inbox.get()["pixels"]
 
     def perform(job: Message) -> Any:
         from CSliceGenLib.worker import jobs
@@ -48,7 +52,7 @@ def main() -> None:
     threading.Thread(target=listen, daemon=True).start()
     progress("Loading the models", 0, 0)
     while True:
-        job = decode(inbox.get())
+        job = inbox.get()
         try:
             send("done", value=perform(job))
         except (RefusedError, OSError) as error:

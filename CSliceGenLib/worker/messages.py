@@ -1,12 +1,15 @@
-"""Messages between panel and worker: one line of JSON each, through pipes, so no scan is ever written to disk.
+"""Messages between panel and worker: JSON and the bytes of its arrays, through pipes, so no scan is written to disk.
 
 The panel sends a job. The worker answers with any number of `progress` and `need_slice` messages, each of the
 latter met by `pixels`, and ends with `done`, `refused` or `failed`.
 """
 
-import base64
 import json
+import struct
+from collections.abc import Iterator
 from dataclasses import fields
+from functools import partial
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -20,25 +23,41 @@ from CSliceGenLib.scan.slices import AxialSlice, Protocol
 
 Message = dict[str, Any]
 
+_LENGTHS = struct.Struct("<2Q")
 _RECORDS = {kind.__name__: kind for kind in (AxialSlice, MeasuredSlice, Person, Protocol, Result, Survey, TissueRanges)}
 
 
 def encode(kind: str, **content: Any) -> bytes:
-    return json.dumps({"kind": kind, **content}, default=_plain).encode() + b"\n"
+    arrays: list[bytes] = []
+
+    def plain(value: Any) -> Message:
+        if isinstance(value, np.ndarray):
+            arrays.append(value.tobytes())
+            return {"array": sum(map(len, arrays[:-1])), "dtype": value.dtype.str, "shape": value.shape}
+        return {"record": type(value).__name__, **{field.name: getattr(value, field.name) for field in fields(value)}}
+
+    text = json.dumps({"kind": kind, **content}, default=plain).encode()
+    return b"".join([_LENGTHS.pack(len(text), sum(map(len, arrays))), text, *arrays])
 
 
-def decode(line: bytes) -> Message:
-    return json.loads(line, object_hook=_rich)
+class Decoder:
+    """Takes bytes as they come, and gives each message once it is whole."""
+
+    def __init__(self) -> None:
+        self._unread = bytearray()
+
+    def feed(self, chunk: bytes) -> Iterator[Message]:
+        self._unread += chunk
+        while len(self._unread) >= _LENGTHS.size:
+            middle, end = list(accumulate(_LENGTHS.unpack_from(self._unread), initial=_LENGTHS.size))[1:]
+            if len(self._unread) < end:
+                return
+            whole, self._unread = self._unread, self._unread[end:]
+            yield json.loads(whole[_LENGTHS.size : middle], object_hook=partial(_rich, memoryview(whole)[middle:]))
 
 
-def _plain(value: Any) -> Message:
-    if isinstance(value, np.ndarray):
-        return {"array": base64.b64encode(value.tobytes()).decode(), "dtype": value.dtype.str, "shape": value.shape}
-    return {"record": type(value).__name__, **{field.name: getattr(value, field.name) for field in fields(value)}}
-
-
-def _rich(plain: Message) -> Any:
+def _rich(arrays: memoryview, plain: Message) -> Any:
     if "array" in plain:
-        return np.frombuffer(bytearray(base64.b64decode(plain["array"])), plain["dtype"]).reshape(plain["shape"])
+        return np.ndarray(plain["shape"], plain["dtype"], arrays, plain["array"]).copy()
     content: Message = {key: tuple(value) if isinstance(value, list) else value for key, value in plain.items()}
     return _RECORDS[content.pop("record")](**content) if "record" in content else content

@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+import time
 from pathlib import Path
 
 import numpy as np
@@ -104,6 +105,14 @@ class Cases(PanelTest):
         self.open_tab("check")
         assert slicer.app.layoutManager().sliceWidget("Red").visible
         assert qt.QApplication.overrideCursor() is None
+
+    def test_long_work_in_the_panel_can_be_cancelled(self):
+        qt.QTimer.singleShot(600, lambda: qt.QApplication.activeModalWidget().cancel())
+        with self.panel.runner.waited_for() as progress:
+            for step in range(1000):
+                progress("Reading slices", step, 1000)
+                time.sleep(0.01)
+        assert (self.message, qt.QApplication.activeModalWidget()) == ("Not done: cancelled.", None)
 
     @needs_data
     def test_a_folder_of_series_is_read_and_a_case_is_redone_from_another_slice(self):

@@ -36,7 +36,7 @@ def main(slicer, screenshots, module=HERE.parents[1] / "CSliceGen"):
         *("--python-script", HERE / "inside.py"),
     ]
     with tempfile.TemporaryDirectory() as scratch:
-        for tests in os.environ.get("CSLICEGEN_TESTS", "generating,correcting,cases reopening").split():
+        for tests in os.environ.get("CSLICEGEN_TESTS", "generating,correcting,cases reopening,browsing").split():
             settings = {"CSLICEGEN_SCREENSHOTS": str(folder), "CSLICEGEN_SCRATCH": scratch, "CSLICEGEN_TESTS": tests}
             code = subprocess.run(command, env=os.environ | settings, timeout=1800).returncode
             if code or not Path(scratch, f"{tests} passed").exists():

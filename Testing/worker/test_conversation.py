@@ -3,10 +3,13 @@ import sys
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from CSliceGenLib import read_scan
 from CSliceGenLib.resources import MODELS, SAMPLE
 from CSliceGenLib.worker.conversation import WORKER_ARGUMENTS, Conversation, Job
+from CSliceGenLib.worker.messages import Decoder, encode
 from Testing.making import corrected, scan_of, upright_hu
 
 
@@ -88,3 +91,12 @@ def test_it_ends_in_the_middle_of_work_when_its_input_closes():
         worker.process.stdin.close()
         assert worker.process.wait(60) == 0
         assert b'"done", "value"' not in worker.process.stdout.read()
+
+
+@given(st.integers(1, 400))
+def test_messages_come_whole_however_the_pipe_cuts_them(size):
+    arrays = [np.arange(6, dtype=np.uint8).reshape(2, 3).T, np.empty(0), np.linspace(0, 1, 7, dtype=np.float32)]
+    stream, decoder = encode("one", arrays=arrays) + encode("two", text="a\nb"), Decoder()
+    first, second = (one for start in range(0, len(stream), size) for one in decoder.feed(stream[start : start + size]))
+    np.testing.assert_equal(first["arrays"], tuple(arrays))
+    assert second == {"kind": "two", "text": "a\nb"}
