@@ -63,8 +63,10 @@ def sample_hu(hu: Tensor, at: Tensor) -> Tensor:
 def sample_without_halo(hu: Tensor, at: Tensor) -> Tensor:
     """For pictures that people see. The step down to air is flattened first, or its ringing would whiten the skin."""
     squeeze = _GAS_SLOPE / _TISSUE_SLOPE
-    moved = sample(functional.leaky_relu(hu - _KNEE_HU, squeeze), at, "bicubic")
-    return (functional.leaky_relu(moved, 1 / squeeze) + _KNEE_HU).clamp(min=hu.min())
+    air = (AIR_HU - _KNEE_HU) * squeeze
+    flattened = functional.leaky_relu(hu - _KNEE_HU, squeeze) - air
+    moved = functional.grid_sample(flattened, at, "bicubic", "zeros", align_corners=False).clamp(min=0)
+    return functional.leaky_relu(moved + air, 1 / squeeze) + _KNEE_HU
 
 
 def sample_labels(labels: Tensor, at: Tensor) -> Tensor:

@@ -36,8 +36,8 @@ def add_segmentation(volume: Any, labels: LabelMap, kinds: type[IntEnum], name: 
         node.SetAttribute(key, value)
     node.SetAndObserveTransformNodeID(volume.GetTransformNodeID())
     node.SetAndObserveDisplayNodeID(scene.AddNode(display).GetID())
-    write_labels(node, volume, labels, kinds)
     scene.AddNode(node).SetReferenceImageGeometryParameterFromVolumeNode(volume)
+    write_labels(node, volume, labels, kinds)  # only now: segments that enter the scene with their node can turn hidden
     return node
 
 

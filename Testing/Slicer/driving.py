@@ -84,6 +84,8 @@ class PanelTest(unittest.TestCase):
     def tearDown(self):
         self.idle()
         for nodes in self.panel.bench.results:
+            for node in (part(key) for key in nodes.keys for part in (nodes.tissues, nodes.regions)):
+                assert all(map(node.GetDisplayNode().GetSegmentVisibility, node.GetSegmentation().GetSegmentIDs()))
             nodes.note_saved()  # or the next test would be offered this one's corrections
         log = slicer.app.errorLogModel()
         entries = [log.logEntryDescription(row) for row in range(self.log_start, log.logEntryCount())]
