@@ -1,12 +1,16 @@
 """The commands that need the `train` extra. Each returns the exit code."""
 
+import sys
 from argparse import Namespace
 from dataclasses import fields
 from typing import Any
 
 from CSliceGenLib.cli.reporting import library_messages_hidden
+from CSliceGenLib.errors import RefusedError
 from CSliceGenLib.networks.device import choose_device
 from CSliceGenLib.resources import MODELS
+
+_GPU_WORKERS = 4
 
 
 def train(options: Namespace) -> int:
@@ -14,9 +18,13 @@ def train(options: Namespace) -> int:
     from CSliceGenLib.training.run import Run
 
     start = MODELS if str(options.start_from) == "bundled" else options.start_from
+    device, can_fork = choose_device(options.device), sys.platform == "linux"
+    if options.workers and not can_fork:
+        raise RefusedError("--workers needs Linux")
     given: dict[str, Any] = vars(options) | {
         "models": options.output,
-        "device": choose_device(options.device),
+        "device": device,
+        "workers": _GPU_WORKERS * (can_fork and device.type == "cuda") if options.workers is None else options.workers,
         "start_from": start,
     }
     sequence.train(options.model, Run(**{field.name: given[field.name] for field in fields(Run)}))

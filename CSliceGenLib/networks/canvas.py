@@ -48,7 +48,9 @@ def positions(affine: Tensor, shape: tuple[int, ...] = CANVAS_SHAPE) -> Tensor:
 
 
 def through(affine: Tensor, canvas_positions: Tensor) -> Tensor:
-    return canvas_positions @ affine[:2, :2].T + affine[:2, 2]
+    across, down = canvas_positions.unbind(dim=-1)
+    planes = (torch.addcmul(row[2], across, row[0]).addcmul_(down, row[1]) for row in affine[:2])
+    return torch.view_as_real(torch.complex(*planes))
 
 
 def sample(images: Tensor, at: Tensor, mode: str = "bilinear") -> Tensor:

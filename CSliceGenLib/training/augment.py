@@ -1,6 +1,7 @@
 """Other postures, builds, contrast phases and doses than the training scans have. Randomness is torch's."""
 
 import math
+from functools import reduce
 
 import torch
 from torch import Tensor
@@ -26,6 +27,14 @@ def smooth_noise(count: int, channels: int, cells: tuple[int, int]) -> Tensor:
     return functional.interpolate(half, CANVAS_SHAPE, mode="bilinear")
 
 
+def _box(images: Tensor, side: int = 3) -> Tensor:
+    """The mean of each pixel's square neighbourhood, several times quicker than by pooling."""
+    rows, columns = images.shape[2:]
+    padded = functional.pad(images, [side // 2] * 4, "replicate")
+    down = reduce(torch.add, (padded[:, :, step : step + rows] for step in range(side)))
+    return reduce(torch.add, (down[..., step : step + columns] for step in range(side))) / side**2
+
+
 def random_positions(*, mirror: bool) -> Tensor:
     """The canvas's pixel positions, turned, stretched, shifted and bent."""
     turn, wider, deeper, right, down = (2 * torch.rand(5) - 1).tolist()
@@ -33,18 +42,16 @@ def random_positions(*, mirror: bool) -> Tensor:
     side = -1 if mirror and torch.rand(()) < 0.5 else 1
     pose = torch.tensor([[cos, -sin / aspect, 0.03 * right], [sin * aspect, cos, 0.03 * down], [0, 0, 1]])
     stretch = torch.diag(torch.tensor([side * (1 + 0.07 * wider), 1 + 0.07 * deeper, 1]))
-    grid = positions(pose @ stretch)
+    grid = positions(pose @ stretch).permute(0, 3, 1, 2).contiguous()
     # Squeezing the middle against the rim stands for more or less subcutaneous fat.
-    build = 0.16 * (2 * torch.rand(()) - 1) * (0.72 - grid.square().sum(dim=3, keepdim=True)).clamp(min=0)
-    return grid * (1 + build) + 0.02 * smooth_noise(1, 2, (4, 5)).permute(0, 2, 3, 1)
+    build = 0.16 * (2 * torch.rand(()) - 1) * (0.72 - grid.square().sum(dim=1, keepdim=True)).clamp(min=0)
+    return (grid * (1 + build) + 0.02 * smooth_noise(1, 2, (4, 5))).permute(0, 2, 3, 1)
 
 
 def other_protocol(hu: Tensor, regions: Tensor) -> Tensor:
     """Another contrast phase and calibration. Channels are slices of one scan, and change alike."""
     count = len(hu)
-    enhancement = (hu - uniform(20, 45, count)).clamp(min=0) * functional.avg_pool2d(
-        in_cavity(regions).float(), 3, 1, 1
-    )
+    enhancement = (hu - uniform(20, 45, count)).clamp(min=0) * _box(in_cavity(regions).float())
     washed_out = sometimes(0.4, count) * (uniform(0.6, 1.1, count) + 0.15 * smooth_noise(count, 1, (3, 4))).clamp(
         max=0.95
     )
@@ -57,10 +64,10 @@ def other_protocol(hu: Tensor, regions: Tensor) -> Tensor:
 def fatty_muscle(hu: Tensor, regions: Tensor) -> Tensor:
     """Streaks of fat, up to a whole muscle's replacement, as in old age. A thin fascia stays."""
     count, wall = len(hu), (regions == Region.MUSCLE_WALL).float()
-    depth = functional.avg_pool2d(wall, 3, 1, 1) ** uniform(1, 4, count) * functional.avg_pool2d(wall, 9, 1, 4)
+    depth = _box(wall) ** uniform(1, 4, count) * _box(wall, 9)
     backwards = torch.linspace(-1, 1, hu.shape[2])[:, None]
     patches = (0.7 * smooth_noise(count, 1, (4, 5)) + 1.5 * backwards + uniform(-0.8, 0.8, count)).clamp(0, 1.4)
-    streaks = 1 + 1.2 * functional.avg_pool2d(torch.randn_like(hu), 3, 1, 1)
+    streaks = 1 + 1.2 * _box(torch.randn_like(hu))
     replaced = (1.3 * depth * wall * patches * streaks).clamp(0, 1) * sometimes(0.35, count)
     return torch.lerp(hu, uniform(-110, -70, count).expand_as(hu), replaced)
 
@@ -74,8 +81,7 @@ def lower_dose(hu: Tensor, most_noise_hu: float = 22.0) -> Tensor:
 def other_scanner(hu: Tensor, regions: Tensor) -> Tensor:
     """Another protocol and dose, and a softer or sharper reconstruction, as the networks' tone."""
     tone = to_tone(lower_dose(other_protocol(hu, regions)))
-    blurred = functional.avg_pool2d(tone, 3, 1, 1, count_include_pad=False)
-    return torch.lerp(tone, blurred, uniform(-0.5, 0.6, len(tone))).clamp(-1, 1)
+    return torch.lerp(tone, _box(tone), uniform(-0.5, 0.6, len(tone))).clamp(-1, 1)
 
 
 def undone(images: Tensor, drawn_at: Tensor, wanted_at: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """The training loop that the recipes share: schedule, mixed precision, averaged weights, curves and resuming."""
 
 import math
+import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from CSliceGenLib.errors import RefusedError
 from CSliceGenLib.networks.device import has_fast_bfloat16
 from CSliceGenLib.networks.weights import Network, load_weights, placed, save_weights
 from CSliceGenLib.training import processes
+from CSliceGenLib.training.batches import batches, seed_step
 from CSliceGenLib.training.checkpoint import Checkpoint
 from CSliceGenLib.training.run import Run
 
@@ -95,11 +97,13 @@ def fit(
         tqdm.write(f"{name}: resuming after step {first}")
 
     recent: dict[str, list[float]] = defaultdict(list)
+    drawn, waited_s, since = batches(draw, run, range(first, steps)), 0.0, time.perf_counter()
     for step in tqdm(range(first, steps), name, initial=first, total=steps, disable=None if leads else True):
-        # A resumed run draws the batches that it would have drawn.
-        torch.manual_seed(run.seed * 10_000_019 + step * processes.count() + processes.rank())
+        asked = time.perf_counter()
+        batch = next(drawn)
+        waited_s += time.perf_counter() - asked
+        seed_step(run, step)
         optimiser.param_groups[0]["lr"] = schedule.rate(step, run)
-        batch = [tensor.to(run.device) for tensor in draw()]
         with torch.autocast(run.device.type, torch.bfloat16, enabled=has_fast_bfloat16(run.device)):
             terms = shared(*batch)
         total = torch.stack(list(terms.values())).sum()
@@ -117,19 +121,22 @@ def fit(
             recent[key].append(value.item())
 
         if (step + 1) % run.checkpoint_every == 0 or step + 1 == steps:
+            figures = {key: fmean(values) for key, values in recent.items()}
+            figures["share of time waiting for data"] = waited_s / (time.perf_counter() - since)
             if leads:
                 checkpoint.save(step + 1)
                 with torch.inference_mode():
-                    _report(name, step + 1, {key: fmean(values) for key, values in recent.items()}, review(kept), run)
+                    _report(name, step + 1, figures, review(kept), run)
             recent.clear()
+            waited_s, since = 0.0, time.perf_counter()
     if leads:
         if finish:
             finish(kept)
         save_weights(kept, run.models, name)
 
 
-def _report(name: str, step: int, losses: dict[str, float], review: Review, run: Run) -> None:
-    figures = losses | {f"held-out {key}": value for key, value in review.held_out.items()}
+def _report(name: str, step: int, training: dict[str, float], review: Review, run: Run) -> None:
+    figures = training | {f"held-out {key}": value for key, value in review.held_out.items()}
     with SummaryWriter(run.work / "curves" / name) as writer:
         for key, value in figures.items():
             writer.add_scalar(f"{name}/{key}", value, step)

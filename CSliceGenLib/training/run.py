@@ -18,6 +18,7 @@ class Run:
     start_from: Path | None = None
     seed: int = 0
     checkpoint_every: int = 250
+    workers: int = 0
     resnet: str = DEFAULT_RESNET
     vgg: str = DEFAULT_VGG
     perceptual: float = 0.0

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -48,10 +48,14 @@ class StoredScan:
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         """One row a slice. Mapped anew each time, since every open map holds a file and keeps its pages."""
-        return np.load(self.folder / f"{name}.npy", mmap_mode="r")
+        return np.load(f"{self.folder}/{name}.npy", mmap_mode="r")  # numpy would resolve a Path, slowly
+
+    @cached_property
+    def _frames(self) -> Tensor:
+        return torch.tensor(self["canvas_to_slice"])
 
     def frame(self, index: int) -> Tensor:
-        return torch.tensor(self["canvas_to_slice"][index])
+        return self._frames[index]
 
     def sampled(self, indices: list[int], slice_positions: Tensor) -> tuple[Tensor, Tensor]:
         """HU and regions of some slices, as the channels of one image."""

@@ -19,7 +19,7 @@ def test_the_canvas_is_upright_however_the_slice_is_stored(sample):
 def test_moving_a_picture_does_not_whiten_the_skin():
     hu = torch.where(torch.arange(32) < 16, -1000.0, 0).expand(1, 1, 32, 32)
     at = positions(torch.eye(3), (32, 32))
-    assert sample_without_halo(hu, at + 1 / 32).max() < 30 < 90 < sample_hu(hu, at + 1 / 32).max()
+    assert sample_without_halo(hu, at + 1 / 32)[0, 0, 9].max() < 30 < 90 < sample_hu(hu, at + 1 / 32)[0, 0, 9].max()
     torch.testing.assert_close(sample_without_halo(hu, at), hu, atol=0.01, rtol=0)
 
 

@@ -13,9 +13,10 @@ from CSliceGenLib.choices import DEFAULT_TARGET, TARGETS, VERTEBRAE
 from CSliceGenLib.composition.labels import Tissue
 from CSliceGenLib.composition.measures import MAIN_MEASURES, MEASURES, TISSUES_TO_MEASURES
 from CSliceGenLib.errors import RefusedError
-from CSliceGenLib.generation.areas import DISTANCE_NODES, SOURCE_NODES, AreaModel, Floats, hats
+from CSliceGenLib.generation.areas import DISTANCE_NODES, SOURCE_NODES, AreaModel, hats
 from CSliceGenLib.generation.description import MAP_CELLS, MAPS, PROPORTIONS
 from CSliceGenLib.networks.weights import load_weights, save_weights
+from CSliceGenLib.scan.slices import Floats
 from CSliceGenLib.training import processes
 from CSliceGenLib.training.pairs import is_source
 from CSliceGenLib.training.run import Run
@@ -100,7 +101,9 @@ def _slopes(rows: Floats, sources: Floats, change: Floats, weights: Floats, goal
         slopes = np.linalg.solve(weighted @ terms + np.kron(penalty, np.eye(rows.shape[1])), weighted @ change)
         left = change - terms @ slopes
         trust = 0.7 / np.sqrt(((left / (left.std(axis=0) + 1e-9)) ** 2).mean(axis=1)).clip(0.7)
-    return np.insert(slopes.reshape(-1, rows.shape[1], change.shape[1]), int(free.argmin()), 0, axis=0)
+    by_node = np.zeros((len(SOURCE_NODES), rows.shape[1], change.shape[1]))
+    by_node[free] = slopes.reshape(by_node[free].shape)
+    return by_node
 
 
 def _fitted(slices: _Slices, start: AreaModel | None) -> AreaModel:

@@ -90,7 +90,7 @@ def train(run: Run) -> None:
             for (scan, index), pose, turn in zip(chosen, poses, turned, strict=True)
         ]
         hu, regions = map(torch.cat, zip(*drawn, strict=True))
-        places = [float(scan["z_mm" if run.self_supervised else "level"][index]) for scan, index in chosen]
+        places = [float((scan["z_mm"] if run.self_supervised else scan.levels)[index]) for scan, index in chosen]
         return _with_parts_hidden(augment.other_scanner(hu, regions), regions), torch.tensor(places), turned.float()
 
     def losses(tone: Tensor, places: Tensor, turned: Tensor) -> dict[str, Tensor]:
