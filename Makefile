@@ -20,10 +20,14 @@ lint: $(READY)
 test-slicer:
 	$(PYTHON) Testing/Slicer/launch.py "$(SLICER)" out/slicer
 
-# BASELINE names a script that times the pipeline to compare with. On a GPU machine this also runs the CUDA tests.
+# BASELINE names a script that times the pipeline to compare with. With SLICER, the panel is timed too.
+# On a GPU machine this also runs the CUDA tests.
 bench: $(READY)
 	$(BIN)/pytest --quiet -k cuda
 	$(BIN)/python benchmarks/speed.py $(BASELINE)
+	$(BIN)/python benchmarks/networks.py
+	$(if $(SLICER),"$(SLICER)" --no-splash --testing --additional-module-paths $(CURDIR)/CSliceGen --python-script benchmarks/panel.py)
+	$(BIN)/python benchmarks/large.py
 
 # torch is held at the release that the figures in the docs were measured with.
 $(READY): pyproject.toml Resources/requirements.txt

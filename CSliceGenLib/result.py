@@ -85,9 +85,7 @@ class Result:
 
     @property
     def muscle_class(self) -> str | None:
-        if self.target != "L3" or self.scanned_slice is None:
-            return None
-        return self.person.classify(self.reported.areas_cm2["muscle"])
+        return self.person.classify(self.reported.areas_cm2["muscle"], self.target, self.reported_source)
 
     @property
     def intervals(self) -> Intervals | None:

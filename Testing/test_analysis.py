@@ -168,4 +168,10 @@ def test_the_shipped_weights_are_small_safetensors():
 def test_cuda_agrees_with_the_cpu(result):
     on_gpu = Analyser().analyse(read_scan(SAMPLE))
     assert on_gpu.device == "cuda"
-    assert main_areas(on_gpu.generated) == pytest.approx(main_areas(result.generated), rel=0.02)
+    assert main_areas(on_gpu.generated) == pytest.approx(main_areas(result.generated), rel=0.005)
+
+
+def test_half_precision_agrees_with_float32(result):
+    exact = Analyser("cpu", float32=True).analyse(read_scan(SAMPLE))
+    for key in ("acquired", "generated"):
+        assert main_areas(getattr(exact, key)) == pytest.approx(main_areas(getattr(result, key)), rel=0.005)

@@ -1,4 +1,4 @@
-"""Whether real change survives harmonisation, and nuisance does not, in a labelled folder: robustness.py DATA."""
+"""Whether real change survives harmonisation, and nuisance does not, in a labelled folder: robustness.py DATA PLOT."""
 
 import sys
 from collections import defaultdict
@@ -6,20 +6,20 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import ndimage
 
 from CSliceGenLib import Analyser, scan_from_array
 from CSliceGenLib.composition.labels import Tissue
 from CSliceGenLib.composition.measures import MAIN_MEASURES, MEASURES, MeasuredSlice
 from CSliceGenLib.evaluation.trials import NEAR, Spine, carried_alone, measured, spines
+from CSliceGenLib.export.summary import summary
 from CSliceGenLib.generation.resizing import resize_tissues
 from CSliceGenLib.result import Result
 from CSliceGenLib.scan.body import find_body
-from CSliceGenLib.scan.slices import AIR_HU, SOLID_HU, AxialSlice
+from CSliceGenLib.scan.slices import AIR_HU, SOLID_HU, AxialSlice, Floats
+from CSliceGenLib.study.follow import Point
+from CSliceGenLib.study.plots import spaghetti
 from CSliceGenLib.training.dataset import scans_in
-
-Floats = NDArray[np.float64]
 
 
 def main_areas(one: MeasuredSlice) -> Floats:
@@ -48,9 +48,15 @@ def nuisances(axial: AxialSlice) -> Iterator[tuple[str, AxialSlice]]:
     yield "smaller pixels", AxialSlice(finer, axial.index_to_lps_mm @ np.diag([1 / 1.5, 1 / 1.5, 1, 1]))
 
 
-def trials(spine: Spine, analyser: Analyser, analyse: Callable[[AxialSlice], Result]) -> Iterator[tuple[str, Floats]]:
+def from_each_lumbar_level(spine: Spine, analyser: Analyser) -> list[Result]:
+    """L3 itself comes last."""
     lumbar = [index for name, index in spine.sources if name not in (NEAR, "T12")]
-    results = [carried_alone(spine, index, analyser, "L3") for index in (*lumbar, spine.target)]
+    return [carried_alone(spine, index, analyser, "L3") for index in (*lumbar, spine.target)]
+
+
+def trials(
+    results: list[Result], analyser: Analyser, analyse: Callable[[AxialSlice], Result]
+) -> Iterator[tuple[str, Floats]]:
     before, after = (
         np.std([main_areas(getattr(one, key)) for one in results], axis=0) for key in ("acquired", "generated")
     )
@@ -73,15 +79,19 @@ def trials(spine: Spine, analyser: Analyser, analyse: Callable[[AxialSlice], Res
         yield "10% more or less in the input gives (%)", np.array(follows)
 
 
-def main(data: str) -> None:
-    analyser, figures = Analyser(), defaultdict(list)
+def main(data: str, plot: str) -> None:
+    analyser, figures, people = Analyser(), defaultdict(list), []
 
     def analyse(axial: AxialSlice) -> Result:
         return analyser.analyse(scan_from_array(axial.hu[None], axial.index_to_lps_mm))
 
     for spine in spines(scans_in(Path(data), "test"), analyser, "L3", "test scans"):
-        for name, values in trials(spine, analyser, analyse):
+        results = from_each_lumbar_level(spine, analyser)
+        downwards = sorted(results, key=lambda one: -one.acquired.axial.index_to_lps_mm[2, 3])
+        people.append([Point.of(None, summary(one)) for one in downwards])
+        for name, values in trials(results, analyser, analyse):
             figures[name].append(values)
+    spaghetti(people, "L3").save(plot)
     print(f"{'Means over the test scans':45}{'  '.join(MAIN_MEASURES)}")
     for name, found in figures.items():
         print(f"{name:45}{np.mean(found, axis=0).round(1)}")
@@ -97,6 +107,11 @@ def main(data: str) -> None:
     for key in ("acquired", "generated"):
         spread = np.std([main_areas(getattr(one, key)) for one in results], axis=0)
         print(f"  of their {key} areas from L1 to L5: {spread.round(1)}")
+    scans = scans_in(Path(data), "test")
+    for scan in (scan for scan in scans if sum(other.person == scan.person for other in scans) > 1):
+        result = analyser.analyse(scan.source.read())
+        areas = (main_areas(one).round(1) for one in (result.acquired, result.reported))
+        print("{} at level {:.1f}: {}, and at L3 {}".format(scan.source.path.name, result.level, *areas))
 
 
 if __name__ == "__main__":

@@ -13,10 +13,13 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 import torch
+from numpy.typing import NDArray
 from scipy import ndimage
 from skfuzzy.cluster import cmeans
 
 from CSliceGenLib import Analyser, read_scan, scan_from_array, write_result
+from CSliceGenLib.composition.labels import Region
+from CSliceGenLib.composition.measures import MeasuredSlice
 from CSliceGenLib.composition.tissues import tissue_ranges
 from CSliceGenLib.resources import SAMPLE
 from CSliceGenLib.scan.slices import Scan
@@ -45,12 +48,17 @@ def resampled(side: int) -> Scan:
     )
 
 
+def soft_tissue_hu(acquired: MeasuredSlice) -> NDArray[np.float32]:
+    is_soft = ~np.isin(acquired.regions, [Region.OUTSIDE, Region.BONE]) & (abs(acquired.axial.hu + 20) <= 170)
+    return acquired.axial.hu[is_soft][None]
+
+
 def timings(analyser: Analyser, folder: Path) -> dict[str, float]:
     scan = resampled(512)
     result, command = analyser.analyse(scan), ("-m", "CSliceGenLib")
     acquired = result.acquired
     volume = scan_from_array(np.broadcast_to(acquired.axial.hu, (500, 512, 512)), acquired.axial.index_to_lps_mm)
-    soft = acquired.axial.hu[(acquired.regions > 0) & (abs(acquired.axial.hu + 20) <= 170)][None]
+    soft = soft_tissue_hu(acquired)
     files = [folder / f"{number}.nii.gz" for number in range(1 + _FURTHER_SLICES)]
     for path in files:
         sitk.WriteImage(sitk.ReadImage(SAMPLE), path)
@@ -76,17 +84,28 @@ def timings(analyser: Analyser, folder: Path) -> dict[str, float]:
     }
 
 
+def fuzzy_dice(acquired: MeasuredSlice) -> float:
+    """Of our fat mask with that of scikit-fuzzy on all pixels."""
+    soft = soft_tissue_hu(acquired)
+    centres, memberships, *_ = cmeans(soft, 2, 2, 1e-4, 100, seed=0)
+    theirs = memberships.argmax(axis=0) == centres.argmin()
+    ours = soft[0] <= tissue_ranges("fuzzy", acquired.axial, acquired.regions).fat_hu[1]
+    return 2 * (ours & theirs).sum() / (ours.sum() + theirs.sum())
+
+
 def main(baseline: str = "") -> None:
     analyser = Analyser()
     print(f"Device {analyser.device}, {torch.get_num_threads()} threads, torch {torch.__version__}")
     with tempfile.TemporaryDirectory() as folder:
         figures = timings(analyser, Path(folder))
-    if baseline:
-        figures["the paper's pipeline, one slice"] = json.loads(subprocess.check_output([sys.executable, baseline]))[
-            "slice"
-        ]
     for work, milliseconds in figures.items():
         print(f"{milliseconds:8.0f} ms  {work}")
+    print(f"{fuzzy_dice(analyser.analyse(read_scan(SAMPLE)).acquired):11.4f}  Dice of the two fuzzy fat masks")
+    if baseline:
+        paper_ms = json.loads(subprocess.check_output([sys.executable, baseline]))["slice"]
+        print(f"{paper_ms:8.0f} ms  the paper's pipeline, one slice")
+        for work in (work for work in figures if "512 x 512" in work or "further" in work):
+            print(f"{paper_ms / figures[work]:8.0f} x   {work}")
 
 
 if __name__ == "__main__":

@@ -41,10 +41,10 @@ class Person:
     def muscle_index(self, muscle_cm2: float) -> float | None:
         return muscle_cm2 / self.height_m**2 if self.height_m else None
 
-    def classify(self, muscle_cm2: float) -> str | None:
+    def classify(self, muscle_cm2: float, level: str, source: str) -> str | None:
         """Not a diagnosis: sarcopenia needs low function as well as low mass."""
         index, cutoff = self.muscle_index(muscle_cm2), CUTOFFS[self.cutoff]
-        if index is None or self.sex is None:
+        if index is None or self.sex is None or (level, source) != ("L3", "acquired"):
             return None
         limit = cutoff.index_cm2_m2[self.sex]
         return (

@@ -19,6 +19,7 @@ _PROBES = (
     *((across, along) for across in (-1.1, 0, 1.1) for along in (-1.9, 1.9)),
 )
 _WALL_PROBES = ((-1.6, 0.0), (1.6, 0.0), (0.0, -2.2), (0.0, 2.2))
+EVIDENCE = len(Region) + len(_PROBES) + len(_WALL_PROBES) + 2
 
 
 def in_doubt(wall_chance: Tensor) -> Tensor:
@@ -57,7 +58,7 @@ class EdgeNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.correct = nn.Sequential(
-            nn.Linear(len(Region) + len(_PROBES) + len(_WALL_PROBES) + 2, _WIDTH),
+            nn.Linear(EVIDENCE, _WIDTH),
             nn.ReLU(inplace=True),
             nn.Linear(_WIDTH, _WIDTH),
             nn.ReLU(inplace=True),

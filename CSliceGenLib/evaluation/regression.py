@@ -3,15 +3,13 @@
 from collections import defaultdict
 
 import numpy as np
-from numpy.typing import NDArray
 
 from CSliceGenLib.analysis import Analyser
 from CSliceGenLib.evaluation.trials import Spine, measured
+from CSliceGenLib.scan.slices import Floats
 
 _RIDGE = 3.0
 _FEWEST_PEOPLE = 3
-
-Floats = NDArray[np.float64]
 
 
 class AreaRegression:

@@ -5,10 +5,14 @@ from CSliceGenLib.composition.measures import MAIN_MEASURES, MEASURES
 from CSliceGenLib.result import Column, Result
 
 
+def with_interval(cm2: float, interval: tuple[float, float] | None) -> str:
+    return f"{cm2:.1f}" + (" ({:.0f} to {:.0f})".format(*interval) if interval else "")
+
+
 def area_text(result: Result, column: Column, measure: str) -> str:
     """A generated area never goes without its interval, where the generator gives one."""
-    area, intervals = f"{column.measured.areas_cm2[measure]:.1f}", result.intervals
-    return "{} ({:.0f} to {:.0f})".format(area, *intervals[measure]) if column.is_synthetic and intervals else area
+    intervals = result.intervals if column.is_synthetic else None
+    return with_interval(column.measured.areas_cm2[measure], intervals[measure] if intervals else None)
 
 
 def table_rows(result: Result) -> dict[str, list[str]]:

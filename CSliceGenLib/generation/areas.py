@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from CSliceGenLib.choices import TARGETS
@@ -16,8 +15,7 @@ from CSliceGenLib.composition.labels import Tissue
 from CSliceGenLib.composition.measures import MEASURES, TISSUES_TO_MEASURES
 from CSliceGenLib.generation.description import TRAITS, Description
 from CSliceGenLib.levels.scale import SOURCE_RANGE
-
-Floats = NDArray[np.float64]
+from CSliceGenLib.scan.slices import Floats
 
 SOURCE_NODES = np.arange(SOURCE_RANGE[0], SOURCE_RANGE[1] + 1)
 DISTANCE_NODES = np.array([0, 0.4, 1, 2, 4])

@@ -9,14 +9,14 @@ from CSliceGenLib.composition.labels import LabelMap
 from CSliceGenLib.composition.measures import MEASURES, TISSUES_TO_MEASURES, Intervals, MeasuredSlice
 from CSliceGenLib.composition.outliner import Outliner
 from CSliceGenLib.composition.tissues import STANDARD_RANGES
-from CSliceGenLib.generation.areas import AreaModel, Floats
+from CSliceGenLib.generation.areas import AreaModel
 from CSliceGenLib.generation.description import describe
 from CSliceGenLib.generation.layout import LayoutNetwork
 from CSliceGenLib.generation.painter import PainterNetwork
 from CSliceGenLib.generation.resizing import VISCERAL, resize_tissues
 from CSliceGenLib.generation.synthesis import synthesise
 from CSliceGenLib.networks.canvas import FramedSlice
-from CSliceGenLib.scan.slices import AxialSlice
+from CSliceGenLib.scan.slices import AxialSlice, Floats
 
 _SOFTENING_CM2 = 5.0
 _CLEAR_AIR_HU = -950

@@ -10,8 +10,8 @@ from torch import Tensor
 
 from CSliceGenLib.composition.labels import Tissue, in_cavity
 from CSliceGenLib.composition.measures import MAIN_MEASURES, MEASURES, TISSUES_TO_MEASURES, MeasuredSlice
-from CSliceGenLib.generation.areas import Floats
 from CSliceGenLib.networks.canvas import positions, sample_labels, sample_without_halo
+from CSliceGenLib.scan.slices import Floats
 
 _ROUNDS = 3
 # By tissue; more would visibly distort. Much intermuscular fat is single pixels, which no deformation makes or removes.

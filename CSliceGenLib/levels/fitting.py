@@ -5,8 +5,7 @@ from numpy.typing import NDArray
 
 from CSliceGenLib.levels.scale import KNOWN_RANGE, depth_mm, level_at_depth
 from CSliceGenLib.levels.survey import Survey
-
-Floats = NDArray[np.float64]
+from CSliceGenLib.scan.slices import Floats
 
 _COARSE_SPREAD = 0.4  # vertebrae; this and the next were chosen on held-out training people
 _PHASE_CERTAINTY = 3.0

@@ -1,10 +1,12 @@
 """Levels by body-part regression, for one slice or a whole scan."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import starmap
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from CSliceGenLib.choices import VERTEBRAE
 from CSliceGenLib.errors import RefusedError
@@ -17,10 +19,21 @@ from CSliceGenLib.scan.slices import Scan
 
 _OVERVIEW_SLICES = 12
 _SPINE_SLICES = 24
+_CPU_BATCH = 4  # more would not fit the cache
 
 
 def _spread(indices: NDArray[np.int64], most: int) -> list[int]:
     return indices[np.linspace(0, len(indices) - 1, min(most, len(indices))).round().astype(int)].tolist()
+
+
+def _read(network: LevelNetwork, tones: list[Tensor], *, twice: bool) -> Iterator[tuple[float, complex, float]]:
+    """Among many slices, mirroring every other one steadies the fit as well as reading each `twice`."""
+    device, canvases = network.coarse.weight.device, torch.cat(tones)
+    if not twice:
+        canvases[1::2] = canvases[1::2].flip(3)
+    for batch in canvases.to(device).split(_CPU_BATCH if device.type == "cpu" else len(tones)):
+        coarse, phase, turned = (part.tolist() for part in (network.read if twice else network)(batch))
+        yield from zip(coarse, starmap(complex, phase), turned, strict=True)
 
 
 @torch.inference_mode()
@@ -28,22 +41,20 @@ def survey_scan(network: LevelNetwork, scan: Scan, frame: Callable[[int], Framed
     """Reads a few slices to find the abdomen, then more of them there, however long the scan is."""
     readings: dict[int, tuple[float, complex, float]] = {}
     refusals: dict[int, RefusedError] = {}
-    z_mm, device = scan.z_mm, network.coarse.weight.device
+    z_mm = scan.z_mm
 
     def survey_after_reading(indices: list[int]) -> Survey:
-        for index in indices:
-            if index in readings or index in refusals:
-                continue
-            progress("Finding levels", len(readings) + len(refusals), min(len(scan), _OVERVIEW_SLICES + _SPINE_SLICES))
+        tones: dict[int, Tensor] = {}
+        for index in (index for index in indices if index not in readings and index not in refusals):
+            done = len(readings) + len(refusals) + len(tones)
+            progress("Finding levels", done, min(len(scan), _OVERVIEW_SLICES + _SPINE_SLICES))
             try:
-                tone = frame(index).tone.to(device)
+                tones[index] = frame(index).tone
             except RefusedError as error:  # the ends of a long scan may hold no trunk
                 refusals[index] = error
-                continue
-            # Among many slices, mirroring every other one steadies the fit as well as reading each twice.
-            is_long = len(scan) > _OVERVIEW_SLICES
-            reading = network(tone.flip(3) if len(readings) % 2 else tone) if is_long else network.read(tone)
-            readings[index] = float(reading.coarse), complex(*reading.phase[0].tolist()), float(reading.turned)
+        if tones:
+            read = _read(network, list(tones.values()), twice=len(scan) <= _OVERVIEW_SLICES)
+            readings.update(zip(tones, read, strict=True))
         if not readings:
             raise refusals[indices[len(indices) // 2]]
         coarse, phase, turned = map(np.array, zip(*readings.values(), strict=True))

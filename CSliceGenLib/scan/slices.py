@@ -11,6 +11,8 @@ from scipy import ndimage
 
 from CSliceGenLib.errors import RefusedError
 
+Floats = NDArray[np.float64]
+
 AIR_HU = -1000.0
 SOLID_HU = -400
 _LEAST_PADDING_SHARE = 0.002

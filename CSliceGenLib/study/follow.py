@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from CSliceGenLib.composition.measures import MAIN_MEASURES
 from CSliceGenLib.export.summary import Summary
+from CSliceGenLib.export.wording import with_interval
 from CSliceGenLib.levels.scale import level_name
 from CSliceGenLib.scan.slices import Protocol
 
@@ -79,13 +80,12 @@ def visit_rows(points: Sequence[Point], measure: str, target: str) -> list[dict[
     rows = []
     for number, point in enumerate(points):
         value = point.values[measure]
-        interval = " ({:.0f} to {:.0f})".format(*value.interval) if value.interval else ""
         rows.append(
             {
                 "Visit": str(point.day or number + 1),
                 "Level": level_name(point.level),
                 "As scanned": f"{value.as_scanned:.1f}",
-                f"At {target}": f"{value.at_target:.1f}{interval}",
+                f"At {target}": with_interval(value.at_target, value.interval),
                 "Source": "synthetic" if point.is_synthetic else "acquired",
                 "Change": change_text(points[number - 1], point, measure) if number else "",
             }

@@ -78,12 +78,11 @@ def finish(
             progress("Writing the table", done, len(cohort.visits))
             row = {"subject": visit.subject, "date": str(visit.day or ""), "path": visit.listed_as}
             try:
-                if visit.name in refusals:
-                    raise RefusedError(refusals[visit.name])
-                summary = read_summary(cohort.result_folder(visit))
+                summary = {} if visit.name in refusals else read_summary(cohort.result_folder(visit))
             except RefusedError as error:
                 refusals[visit.name] = str(error)
-                row |= {"status": "refused", "reason": str(error).replace(str(cohort.folder), "OUT")}
+            if visit.name in refusals:
+                row |= {"status": "refused", "reason": refusals[visit.name].replace(str(cohort.folder), "OUT")}
             else:
                 row |= _values(visit, summary) | {"status": "done", "folder": f"scans/{visit.name}"}
                 if summary["review"] != "rejected":
@@ -101,7 +100,6 @@ def _values(visit: Visit, summary: Summary) -> dict[str, Any]:
     reported, intervals = summary["reported"], summary["generated"]["interval90_cm2"] or {}
     person = visit.person_or(Person(**summary["person"]))
     muscle_cm2, index = reported["areas_cm2"]["muscle"], person.muscle_index(reported["areas_cm2"]["muscle"])
-    is_real_l3 = summary["target"] == "L3" and reported["source"] == "acquired"
     row = {
         **{key: summary[key] for key in ("target", "level", "review", "model_version")},
         **summary["protocol"],
@@ -111,7 +109,7 @@ def _values(visit: Visit, summary: Summary) -> dict[str, Any]:
         "reported_slice": reported["slice"],
         "reported_visceral_to_subcutaneous": reported["visceral_to_subcutaneous"],
         "reported_muscle_index_cm2_m2": index and round(index, 2),
-        "reported_muscle_class": person.classify(muscle_cm2) if is_real_l3 else None,
+        "reported_muscle_class": person.classify(muscle_cm2, summary["target"], reported["source"]),
         "edited": " ".join(edited_slices(summary)),
         "warnings": " ".join(summary["warnings"]),
         "tissues": summary["settings"]["tissues"],

@@ -34,6 +34,11 @@ def _marks(axes: Any, where: Any, colours: Sequence[Any], hollow: Sequence[bool]
     axes.scatter(*np.transpose(where), s=size, edgecolors=colours, facecolors=faces, zorder=3)
 
 
+def _label_time(axes: Any, *, dated: bool) -> None:
+    axes.set_xlabel(axis_title(dated=dated))
+    axes.locator_params("x", integer=not dated)
+
+
 def spaghetti(people: Collection[Sequence[Point]], target: str) -> Image.Image:
     """One line a person."""
     dated = all(point.day for points in people for point in points)
@@ -51,7 +56,7 @@ def spaghetti(people: Collection[Sequence[Point]], target: str) -> Image.Image:
     for axes, heading in zip(grid[0], ("Before: as scanned", f"After: at {target}"), strict=True):
         axes.set_title(heading)
     for axes in grid[-1]:
-        axes.set_xlabel(axis_title(dated=dated))
+        _label_time(axes, dated=dated)
     return _picture(figure)
 
 
@@ -66,5 +71,6 @@ def person_plot(points: Sequence[Point], target: str) -> Image.Image:
         (harmonised,) = axes.plot(when, after, color=_BLUE, label=f"at {target}, with 90% interval")
         axes.vlines(when, *np.transpose([value.interval or [value.at_target] * 2 for value in values]), _BLUE)
         _marks(axes, np.column_stack([when, after]), [_BLUE] * len(when), [point.is_synthetic for point in points], 36)
-        axes.set(title=f"{title(measure)} (cm²)", xlabel=axis_title(dated=dated))
+        axes.set_title(f"{title(measure)} (cm²)")
+        _label_time(axes, dated=dated)
     return _picture(figure, scanned, harmonised)

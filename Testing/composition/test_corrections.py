@@ -89,8 +89,12 @@ def test_attenuation_is_the_mean_of_each_tissues_pixels(result):
 
 
 def test_a_cut_off_applies_to_an_acquired_l3_only(result):
-    assert Person(2.0, "male").classify(181).startswith("below the cut-off of 45.4 (Derstine 2018")
-    assert Person(2.0, "male", cutoff="van-der-werf").classify(181).startswith("not below the cut-off of 41.6")
+    assert Person(2.0, "male").classify(181, "L3", "acquired").startswith("below the cut-off of 45.4 (Derstine 2018")
+    assert (
+        Person(2.0, "male", cutoff="van-der-werf")
+        .classify(181, "L3", "acquired")
+        .startswith("not below the cut-off of 41.6")
+    )
     known = replace(result, person=Person(1.7, "female"))
     assert known.muscle_class is None
     assert replace(known, scanned_slice=0, target="L2").muscle_class is None

@@ -1,0 +1,59 @@
+"""Each network's arithmetic, the floor that it implies at this machine's rate, and its measured time: networks.py."""
+
+from collections.abc import Callable
+from functools import partial
+
+import torch
+from speed import median_ms
+from torch.utils.flop_counter import FlopCounterMode
+
+from CSliceGenLib import Analyser, read_scan
+from CSliceGenLib.composition.edges import EVIDENCE
+from CSliceGenLib.generation.generator import LayoutGenerator
+from CSliceGenLib.generation.painter import NOISE_SHAPE
+from CSliceGenLib.networks.canvas import FramedSlice
+from CSliceGenLib.resources import SAMPLE
+
+_BORDER_PIXELS = 13_000  # as in a 512 x 512 slice
+_SIDE = 1536
+
+
+def passes(analyser: Analyser, slices: int) -> dict[str, Callable[[], object]]:
+    models, generator, device = analyser.models, analyser.models.generator, analyser.device
+    assert isinstance(generator, LayoutGenerator)
+    tone = FramedSlice.of(read_scan(SAMPLE).slice(0)).tone.to(device).repeat(slices, 1, 1, 1)
+    regions = models.outliner.regions(tone).argmax(dim=1, keepdim=True)
+    levels, noise = torch.tensor([[1.0, 3]] * slices).to(device), torch.randn(slices, *NOISE_SHAPE).to(device)
+    evidence = torch.randn(slices * _BORDER_PIXELS, EVIDENCE).to(device)
+    return {
+        "level": partial(models.level.read, tone),
+        "regions": partial(models.outliner.regions.probabilities, tone),
+        "edges": partial(models.outliner.edges, evidence),
+        "layout": partial(generator.layout, tone, regions, levels),
+        "painter": partial(generator.painter, tone, generator.layout(tone, regions, levels), levels, noise),
+    }
+
+
+@torch.inference_mode()
+def main() -> None:
+    for float32 in (False, True):
+        analyser = Analyser(float32=float32)
+        batch = 4 if analyser.device.type == "cpu" else 64
+
+        def finished_ms(work: Callable[[], object], device: torch.device = analyser.device) -> float:
+            return median_ms(lambda: (work(), torch.get_device_module(device).synchronize()))
+
+        square = torch.randn(_SIDE, _SIDE).to(analyser.models.outliner.regions.head.weight)
+        flop_a_ms = 2 * _SIDE**3 / finished_ms(partial(torch.mm, square, square))
+        print(f"{analyser.device}, {square.dtype}: {flop_a_ms / 1e6:.0f} GFLOP/s in a matrix product")
+        print(f"{'':10}GFLOP  floor (ms)  alone (ms)  each of {batch} (ms)")
+        for (name, one), many in zip(passes(analyser, 1).items(), passes(analyser, batch).values(), strict=True):
+            with FlopCounterMode(display=False) as counter:
+                one()
+            flop = counter.get_total_flops()
+            times_ms = flop / flop_a_ms, finished_ms(one), finished_ms(many) / batch
+            print(f"{name:10}{flop / 1e9:5.1f}" + "".join(f"{ms:12.1f}" for ms in times_ms))
+
+
+if __name__ == "__main__":
+    main()
