@@ -15,7 +15,7 @@ from CSliceGenLib.networks.canvas import FramedSlice
 from CSliceGenLib.resources import SAMPLE
 
 _BORDER_PIXELS = 13_000  # as in a 512 x 512 slice
-_SIDE = 1536
+_WIDTH = 256
 
 
 def passes(analyser: Analyser, slices: int) -> dict[str, Callable[[], object]]:
@@ -43,9 +43,13 @@ def main() -> None:
         def finished_ms(work: Callable[[], object], device: torch.device = analyser.device) -> float:
             return median_ms(lambda: (work(), torch.get_device_module(device).synchronize()))
 
-        square = torch.randn(_SIDE, _SIDE).to(analyser.models.outliner.regions.head.weight)
-        flop_a_ms = 2 * _SIDE**3 / finished_ms(partial(torch.mm, square, square))
-        print(f"{analyser.device}, {square.dtype}: {flop_a_ms / 1e6:.0f} GFLOP/s in a matrix product")
+        like = analyser.models.outliner.regions.head.weight
+        maps, kernels = (
+            torch.randn(shape).to(like, memory_format=torch.channels_last)
+            for shape in ((batch, _WIDTH, 64, 64), (_WIDTH, _WIDTH, 3, 3))
+        )
+        flop_a_ms = 2 * 9 * _WIDTH * maps.numel() / finished_ms(partial(torch.conv2d, maps, kernels, padding=1))
+        print(f"{analyser.device}, {like.dtype}: {flop_a_ms / 1e6:.0f} GFLOP/s in one wide convolution")
         print(f"{'':10}GFLOP  floor (ms)  alone (ms)  each of {batch} (ms)")
         for (name, one), many in zip(passes(analyser, 1).items(), passes(analyser, batch).values(), strict=True):
             with FlopCounterMode(display=False) as counter:

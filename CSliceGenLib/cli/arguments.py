@@ -128,7 +128,7 @@ def _train(command: Parser) -> None:
     add("--hold-out", type=_between(int, 0), default=0, metavar="PEOPLE", help="keep this many out; report on them")
     add("--seed", type=_between(int, 0, 2**31), default=0)
     add("--checkpoint-every", type=_between(int, 1), default=250, metavar="STEPS")
-    add("--workers", type=_between(int, 0, 64), help="processes that draw batches, on Linux; default: 4 with a GPU")
+    add("--workers", type=_between(int, 0, 64), help="processes that draw batches, on Linux; default: 1, GPU 4")
     add("--perceptual", type=_between(float, 0), default=0.0, metavar="WEIGHT", help="of the tensor-train loss")
     add("--self-supervised", action="store_true", help="level: learn from the slices' spacing alone")
     add("--beta", type=_between(float, 0), default=0.01, help="paper: the critic's weight, 0 or %(default)s")

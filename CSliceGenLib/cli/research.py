@@ -10,7 +10,7 @@ from CSliceGenLib.errors import RefusedError
 from CSliceGenLib.networks.device import choose_device
 from CSliceGenLib.resources import MODELS
 
-_GPU_WORKERS = 4
+_WORKERS = {"cpu": 1, "cuda": 4}
 
 
 def train(options: Namespace) -> int:
@@ -24,7 +24,7 @@ def train(options: Namespace) -> int:
     given: dict[str, Any] = vars(options) | {
         "models": options.output,
         "device": device,
-        "workers": _GPU_WORKERS * (can_fork and device.type == "cuda") if options.workers is None else options.workers,
+        "workers": _WORKERS[device.type] * can_fork if options.workers is None else options.workers,
         "start_from": start,
     }
     sequence.train(options.model, Run(**{field.name: given[field.name] for field in fields(Run)}))

@@ -55,7 +55,7 @@ def test_fine_tuning_on_unlabelled_volumes_is_killed_resumes_and_runs(train, tmp
             time.sleep(0.01)
         process.kill()
     assert 2 <= torch.load(checkpoint, weights_only=True)["step"] < 8
-    assert train("layout", *options, into="killed") == train("layout", *options, "--workers", 1, into="whole") == 0
+    assert train("layout", *options, into="killed") == train("layout", *options, "--workers", 0, into="whole") == 0
 
     printed = capsys.readouterr().out
     assert "resuming after step" in printed
