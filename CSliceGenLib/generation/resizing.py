@@ -19,6 +19,7 @@ _GROWTH_RANGE = np.array([[-1.0, -1.0, -1.0, -1.0, -0.4], [0.6, 0.6, 0.6, 0.6, 0
 _MOST_ORGAN_GROWTH = 0.35
 _OVERSHOOT = 1.35  # a tissue's thin parts grow less than they are asked to
 _CLOSE_ENOUGH_CM2, _CLOSE_ENOUGH_SHARE = 0.2, 0.003
+_COMPARTMENT_WITHIN_CM2 = 1.5
 _SMOOTHING_MM = 0.7
 _ROOM_MM = 25.0
 VISCERAL = [Tissue.INTRAPERITONEAL_FAT - 1, Tissue.RETROPERITONEAL_FAT - 1]
@@ -82,8 +83,11 @@ def _resized(measured: MeasuredSlice, wanted_cm2: Floats, device: torch.device) 
         tolerance_cm2 = _CLOSE_ENOUGH_CM2 + _CLOSE_ENOUGH_SHARE * wanted_main_cm2
         return (abs(attempt.tissue_cm2 @ _TO_MAIN - wanted_main_cm2) / tolerance_cm2).max()
 
+    def is_done(attempt: MeasuredSlice) -> bool:
+        return miss(attempt) <= 1 and abs(attempt.tissue_cm2 - wanted_cm2)[VISCERAL].max() <= _COMPARTMENT_WITHIN_CM2
+
     attempts, growth = [measured], np.zeros(len(Tissue))
-    while len(attempts) <= _ROUNDS and miss(attempts[-1]) > 1:
+    while len(attempts) <= _ROUNDS and not is_done(attempts[-1]):
         growth = _next_growth(growth, attempts[-1].tissue_cm2, wanted_cm2)
         # Organs give way to visceral fat, so that the outline stays the person's.
         organ_growth = np.clip(
@@ -101,4 +105,4 @@ def _resized(measured: MeasuredSlice, wanted_cm2: Floats, device: torch.device) 
                 axial.with_hu(moved_hu[0, 0].cpu().numpy()), moved_regions[0, 0].cpu().numpy(), measured.ranges
             )
         )
-    return min(attempts, key=miss)
+    return min(reversed(attempts), key=lambda attempt: max(1, miss(attempt)))  # the latest that is close enough

@@ -24,3 +24,8 @@ def test_the_visceral_total_is_reached_even_if_one_compartment_cannot_shrink_eno
 def test_a_slice_that_has_the_areas_is_left_alone(result):
     resized = resize_tissues(result.acquired, result.acquired.tissue_cm2, torch.device("cpu"))
     assert np.array_equal(resized.axial.hu, result.acquired.axial.hu)
+
+
+def test_fat_moves_between_the_compartments_when_the_total_is_already_right(result):
+    wanted = np.add(result.acquired.tissue_cm2, [0, -5, 5, 0, 0])
+    assert resize_tissues(result.acquired, wanted, torch.device("cpu")).tissue_cm2 == pytest.approx(wanted, abs=1.5)

@@ -31,7 +31,7 @@ _LEVEL_ERRORS = ((0.1, 0.18), (0.08, 0.0))
 _STARTING_MODEL_WORTH_PEOPLE = 20
 _COMPONENTS = 48
 _PROPORTIONS_WEIGHT = 0.55
-_MAPS_SAY = (
+_MAPS_BY_TISSUE = (
     ((Tissue.MUSCLE, Tissue.INTERMUSCULAR_FAT), {"muscle": 5.6, "bone": 5.6, "outside": 2.4, "subcutaneous": 2.4}),
     (
         (Tissue.INTRAPERITONEAL_FAT, Tissue.RETROPERITONEAL_FAT),
@@ -81,10 +81,10 @@ def _misjudged(levels: Floats, seed: int, spread: float, miscount_chance: float 
     return levels + spread * chance.normal(size=len(levels)) + miscounts
 
 
-def _components(unusual: Floats, spread: Floats, say: dict[str, float]) -> Floats:
-    """From a row of `unusual` to its constant and the main components of the traits, each weighed by its say."""
-    by_map = np.repeat([name in say for name in MAPS], MAP_CELLS) * spread[PROPORTIONS:]
-    by_map *= np.sqrt(np.repeat([say.get(name, 0) for name in MAPS], MAP_CELLS) * len(say) / (by_map @ by_map))
+def _components(unusual: Floats, spread: Floats, counts: dict[str, float]) -> Floats:
+    """From a row of `unusual` to its constant and the main components of the traits, weighed by how much they count."""
+    by_map = np.repeat([name in counts for name in MAPS], MAP_CELLS) * spread[PROPORTIONS:]
+    by_map *= np.sqrt(np.repeat([counts.get(name, 0) for name in MAPS], MAP_CELLS) * len(counts) / (by_map @ by_map))
     weights = np.concatenate([np.full(PROPORTIONS, _PROPORTIONS_WEIGHT), by_map])
     weighed = unusual[:, 1:] * weights
     return block_diag(1, weights[:, None] * np.linalg.eigh(weighed.T @ weighed)[1][:, -_COMPONENTS:])
@@ -116,13 +116,16 @@ def _fitted(slices: _Slices, start: AreaModel | None) -> AreaModel:
         model.spread[:] = torch.from_numpy((slices.traits - nearness @ usual).std(axis=0) + 1e-3)
     sources = _misjudged(slices.levels, 0, 0.2)
     unusual = model.unusual(slices.traits, sources)
-    views = [(np.subtract(tissues, 1), _components(unusual, model.spread.numpy(), say)) for tissues, say in _MAPS_SAY]
+    bases = [
+        (np.subtract(tissues, 1), _components(unusual, model.spread.numpy(), counts))
+        for tissues, counts in _MAPS_BY_TISSUE
+    ]
     for goal in range(len(TARGETS)):
         known = np.isfinite(slices.wanted[:, goal, 0])
         if not known.any():
             continue
         change = np.sqrt(slices.wanted[known, goal]) - model.roots(slices.traits[known], sources[known], goal)
-        for tissues, basis in views:
+        for tissues, basis in bases:
             slopes = basis @ _slopes(unusual[known] @ basis, sources[known], change, slices.weights[known], goal)
             model.slopes[goal][..., tissues] += torch.from_numpy(slopes[..., tissues]).float()
     return model
