@@ -3,10 +3,10 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
@@ -72,11 +72,13 @@ def fit(
     schedule: Schedule,
     *,
     helpers: Sequence[nn.Module] = (),
+    own_pace: Mapping[nn.Module, dict[str, Any]] | None = None,
     finish: Callable[[Network], None] | None = None,
 ) -> None:
     """Minimises the sum of `losses(*draw())`, then puts the running average of `network` in the model folder.
 
     `helpers`, such as a critic, are trained and checkpointed with it but not shipped.
+    Those in `own_pace` take Adam's settings from there, and do not follow the schedule.
     """
     steps, leads = run.steps or schedule.steps, processes.rank() == 0
     if run.start_from:
@@ -85,8 +87,11 @@ def fit(
     trained.losses = losses
     average = AveragedModel(network, multi_avg_fn=_running_average, use_buffers=True).eval()  # type: ignore[arg-type]
     kept = cast(Network, average.module)
+    own_pace = own_pace or {}
+    scheduled = [parameter for part in trained if part not in own_pace for parameter in part.parameters()]
+    groups = [{"params": scheduled}, *({"params": part.parameters(), **pace} for part, pace in own_pace.items())]
     optimiser = (torch.optim.Adam if schedule.is_plain else torch.optim.AdamW)(
-        trained.parameters(), betas=schedule.betas, weight_decay=schedule.weight_decay, fused=True
+        groups, betas=schedule.betas, weight_decay=schedule.weight_decay, fused=True
     )
     checkpoint = Checkpoint(
         run.work / f"{name}.checkpoint", {"trained": trained, "average": average, "optimiser": optimiser}, run.settings

@@ -25,7 +25,7 @@ class Run:
     self_supervised: bool = False
     target: str = DEFAULT_TARGET
     selector: str = "bpr"
-    beta: float = 0.01
+    beta: float = 0.0
 
     @property
     def work(self) -> Path:

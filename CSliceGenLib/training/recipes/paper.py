@@ -23,6 +23,7 @@ from CSliceGenLib.training.slice_store import StoredScan, stored_scans
 SCHEDULE = Schedule(20000, 1e-4, weight_decay=1e-4, betas=(0.9, 0.999), fine_tuning_share=0.1, is_plain=True)
 _BATCH = 8
 _PENALTY_WEIGHT = 10.0
+_CRITIC_PACE = {"lr": 1e-4, "betas": (0.0, 0.9)}  # WGAN-GP's own; it must keep ahead of the generator
 _NEAR_ENOUGH = 0.3
 _MOST_CHECKED = 24
 
@@ -118,4 +119,14 @@ def train(run: Run) -> None:
         return Review(figures, [2 * image - 1 for image in (source, made, target)])
 
     helpers: list[nn.Module] = [encode_target, critic] if run.beta else [encode_target]
-    fit("paper", generator, draw, losses, review, run, SCHEDULE, helpers=helpers)
+    fit(
+        "paper",
+        generator,
+        draw,
+        losses,
+        review,
+        run,
+        SCHEDULE,
+        helpers=helpers,
+        own_pace={critic: _CRITIC_PACE} if run.beta else None,
+    )
