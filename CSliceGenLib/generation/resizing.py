@@ -78,9 +78,9 @@ def _resized(measured: MeasuredSlice, wanted_cm2: Floats, device: torch.device) 
     parts = torch.from_numpy(np.where(is_organ, _ORGANS, measured.tissues)).to(device, torch.long)
     hu, regions = (torch.from_numpy(array)[None, None].to(device) for array in (axial.hu, measured.regions))
     wanted_main_cm2 = wanted_cm2 @ _TO_MAIN
+    tolerance_cm2 = _CLOSE_ENOUGH_CM2 + _CLOSE_ENOUGH_SHARE * wanted_main_cm2
 
     def miss(attempt: MeasuredSlice) -> float:
-        tolerance_cm2 = _CLOSE_ENOUGH_CM2 + _CLOSE_ENOUGH_SHARE * wanted_main_cm2
         return (abs(attempt.tissue_cm2 @ _TO_MAIN - wanted_main_cm2) / tolerance_cm2).max()
 
     def is_done(attempt: MeasuredSlice) -> bool:

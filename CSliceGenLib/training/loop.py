@@ -78,17 +78,17 @@ def fit(
     """Minimises the sum of `losses(*draw())`, then puts the running average of `network` in the model folder.
 
     `helpers`, such as a critic, are trained and checkpointed with it but not shipped.
-    Those in `own_pace` take Adam's settings from there, and do not follow the schedule.
+    So are those in `own_pace`, which take Adam's settings from there and do not follow the schedule.
     """
     steps, leads = run.steps or schedule.steps, processes.rank() == 0
     if run.start_from:
         load_weights(network, run.start_from, name)
-    trained = placed(_Step([network, *helpers]), run.device).train()
+    own_pace = own_pace or {}
+    trained = placed(_Step([network, *helpers, *own_pace]), run.device).train()
     trained.losses = losses
     average = AveragedModel(network, multi_avg_fn=_running_average, use_buffers=True).eval()  # type: ignore[arg-type]
     kept = cast(Network, average.module)
-    own_pace = own_pace or {}
-    scheduled = [parameter for part in trained if part not in own_pace for parameter in part.parameters()]
+    scheduled = nn.ModuleList([network, *helpers]).parameters()
     groups = [{"params": scheduled}, *({"params": part.parameters(), **pace} for part, pace in own_pace.items())]
     optimiser = (torch.optim.Adam if schedule.is_plain else torch.optim.AdamW)(
         groups, betas=schedule.betas, weight_decay=schedule.weight_decay, fused=True

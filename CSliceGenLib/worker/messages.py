@@ -9,7 +9,6 @@ import struct
 from collections.abc import Iterator
 from dataclasses import fields
 from functools import partial
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -49,7 +48,9 @@ class Decoder:
     def feed(self, chunk: bytes) -> Iterator[Message]:
         self._unread += chunk
         while len(self._unread) >= _LENGTHS.size:
-            middle, end = list(accumulate(_LENGTHS.unpack_from(self._unread), initial=_LENGTHS.size))[1:]
+            text_bytes, array_bytes = _LENGTHS.unpack_from(self._unread)
+            middle = _LENGTHS.size + text_bytes
+            end = middle + array_bytes
             if len(self._unread) < end:
                 return
             whole, self._unread = self._unread, self._unread[end:]

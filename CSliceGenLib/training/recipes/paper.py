@@ -1,6 +1,7 @@
 """C-SliceGen as published: a conditional VAE for one target level, with a WGAN-GP critic."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import torch
@@ -118,15 +119,5 @@ def train(run: Run) -> None:
         figures = {"generation": float(functional.l1_loss(made, target))} if checks else {}
         return Review(figures, [2 * image - 1 for image in (source, made, target)])
 
-    helpers: list[nn.Module] = [encode_target, critic] if run.beta else [encode_target]
-    fit(
-        "paper",
-        generator,
-        draw,
-        losses,
-        review,
-        run,
-        SCHEDULE,
-        helpers=helpers,
-        own_pace={critic: _CRITIC_PACE} if run.beta else None,
-    )
+    own_pace: dict[nn.Module, dict[str, Any]] = {critic: _CRITIC_PACE} if run.beta else {}
+    fit("paper", generator, draw, losses, review, run, SCHEDULE, helpers=[encode_target], own_pace=own_pace)
