@@ -1,9 +1,9 @@
 """The one path from a slice to a result, for the panel, the command and Python."""
 
-from collections.abc import Callable, Mapping
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -20,8 +20,9 @@ from CSliceGenLib.levels.regression import survey_scan
 from CSliceGenLib.levels.scale import SOURCE_RANGE, level_name, target_level
 from CSliceGenLib.levels.survey import Location, Survey
 from CSliceGenLib.models import Models
+from CSliceGenLib.networks.batching import Answer, Item, in_batches
 from CSliceGenLib.networks.canvas import FramedSlice, framer
-from CSliceGenLib.networks.device import choose_device, is_gpu_failure
+from CSliceGenLib.networks.device import batch_size, choose_device, is_gpu_failure
 from CSliceGenLib.progress import Progress, silent
 from CSliceGenLib.resources import MODELS, SAMPLE
 from CSliceGenLib.result import Result
@@ -33,8 +34,6 @@ _ESTIMATE_MARGIN = 0.5  # a slice at the end of the accepted range is often read
 _LARGEST_MISCOUNT = 1.5
 _DOUBTFUL_COUNT = 0.1
 _FAR_VERTEBRAE = 3.5
-
-Answer = TypeVar("Answer")
 
 
 class Analyser:
@@ -48,6 +47,7 @@ class Analyser:
     def __init__(self, device: str = "auto", models: str | Path = MODELS, *, float32: bool = False) -> None:
         self.device, self._folder, self._float32 = choose_device(device), Path(models), float32
         self._notices: list[str] = []
+        self._handing_over = threading.Lock()
         self.models = self._anywhere(self._load)
 
     def _load(self) -> Models:
@@ -59,10 +59,19 @@ class Analyser:
         except RuntimeError as error:
             if not is_gpu_failure(error):
                 raise
-            self._notices = [f"The GPU failed ({str(error).splitlines()[0][:80]}), so the CPU did the work."]
-        self.device = torch.device("cpu")
-        self.models = self._load()
+            with self._handing_over:  # a whole batch fails together
+                if not self._notices:
+                    self.device = torch.device("cpu")
+                    self.models = self._load()
+                    self._notices = [f"The GPU failed ({str(error).splitlines()[0][:80]}), so the CPU did the work."]
         return work()
+
+    def map(self, work: Callable[[Item], Answer], items: Iterable[Item]) -> Iterator[Answer]:
+        """Like the built-in `map`, for `work` that uses this analyser.
+
+        On a GPU the items are taken in batches, a thread each, and their slices go through the networks together.
+        """
+        return in_batches(work, items, lambda: batch_size(self.device))
 
     def survey(self, scan: Scan, progress: Progress = silent) -> Survey:
         """The level of every slice."""

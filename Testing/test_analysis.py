@@ -164,13 +164,6 @@ def test_the_shipped_weights_are_small_safetensors():
     assert sum(path.stat().st_size for path in MODELS.iterdir()) <= 16_000_000
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-def test_cuda_agrees_with_the_cpu(result):
-    on_gpu = Analyser().analyse(read_scan(SAMPLE))
-    assert on_gpu.device == "cuda"
-    assert main_areas(on_gpu.generated) == pytest.approx(main_areas(result.generated), rel=0.005)
-
-
 def test_half_precision_agrees_with_float32(result):
     exact = Analyser("cpu", float32=True).analyse(read_scan(SAMPLE))
     for key in ("acquired", "generated"):

@@ -12,6 +12,7 @@ from CSliceGenLib.composition.edges import EVIDENCE
 from CSliceGenLib.generation.generator import LayoutGenerator
 from CSliceGenLib.generation.painter import NOISE_SHAPE
 from CSliceGenLib.networks.canvas import FramedSlice
+from CSliceGenLib.networks.device import batch_size
 from CSliceGenLib.resources import SAMPLE
 
 _BORDER_PIXELS = 13_000  # as in a 512 x 512 slice
@@ -38,7 +39,7 @@ def passes(analyser: Analyser, slices: int) -> dict[str, Callable[[], object]]:
 def main() -> None:
     for float32 in (False, True):
         analyser = Analyser(float32=float32)
-        batch = 4 if analyser.device.type == "cpu" else 64
+        batch = max(4, batch_size(analyser.device))
 
         def finished_ms(work: Callable[[], object], device: torch.device = analyser.device) -> float:
             return median_ms(lambda: (work(), torch.get_device_module(device).synchronize()))
@@ -53,8 +54,8 @@ def main() -> None:
         print(f"{'':10}GFLOP  floor (ms)  alone (ms)  each of {batch} (ms)")
         for (name, one), many in zip(passes(analyser, 1).items(), passes(analyser, batch).values(), strict=True):
             with FlopCounterMode(display=False) as counter:
-                one()
-            flop = counter.get_total_flops()
+                many()
+            flop = counter.get_total_flops() / batch
             times_ms = flop / flop_a_ms, finished_ms(one), finished_ms(many) / batch
             print(f"{name:10}{flop / 1e9:5.1f}" + "".join(f"{ms:12.1f}" for ms in times_ms))
 

@@ -17,14 +17,17 @@ from numpy.typing import NDArray
 from scipy import ndimage
 from skfuzzy.cluster import cmeans
 
-from CSliceGenLib import Analyser, read_scan, scan_from_array, write_result
+from CSliceGenLib import Analyser, Result, read_scan, scan_from_array, write_result
 from CSliceGenLib.composition.labels import Region
 from CSliceGenLib.composition.measures import MeasuredSlice
 from CSliceGenLib.composition.tissues import tissue_ranges
+from CSliceGenLib.generation.description import describe
+from CSliceGenLib.networks.canvas import FramedSlice
 from CSliceGenLib.resources import SAMPLE
 from CSliceGenLib.scan.slices import Scan
 
 _FURTHER_SLICES = 20
+_MANY_SLICES = 32
 
 
 def median_ms(work: Callable[[], object], runs: int = 9) -> float:
@@ -53,6 +56,14 @@ def soft_tissue_hu(acquired: MeasuredSlice) -> NDArray[np.float32]:
     return acquired.axial.hu[is_soft][None]
 
 
+def steps_on_the_cpu(result: Result) -> None:
+    """Finding both bodies, cutting both slices' tissues once, and describing the source."""
+    for measured in (result.generated, result.acquired):
+        framed, cut = FramedSlice.of(measured.axial), MeasuredSlice(measured.axial, measured.regions)
+        _ = framed.tone, cut.tissue_cm2
+    describe(framed, cut)
+
+
 def timings(analyser: Analyser, folder: Path) -> dict[str, float]:
     scan = resampled(512)
     result, command = analyser.analyse(scan), ("-m", "CSliceGenLib")
@@ -72,6 +83,11 @@ def timings(analyser: Analyser, folder: Path) -> dict[str, float]:
             for side in (256, 512, 1024)
         },
         "slice of 512 x 512, warm, float32": median_ms(partial(Analyser(float32=True).analyse, scan)),
+        f"each of {_MANY_SLICES} such slices through `map`": median_ms(
+            lambda: list(analyser.map(analyser.analyse, [scan] * _MANY_SLICES)), 2
+        )
+        / _MANY_SLICES,
+        "its steps that stay on the CPU beside a GPU": median_ms(partial(steps_on_the_cpu, result)),
         "its level alone": median_ms(partial(analyser.survey, scan)),
         "writing its folder": median_ms(partial(write_result, result, folder / "result")),
         "`run`, each further slice": (many - one) / _FURTHER_SLICES,
@@ -99,7 +115,7 @@ def main(baseline: str = "") -> None:
     with tempfile.TemporaryDirectory() as folder:
         figures = timings(analyser, Path(folder))
     for work, milliseconds in figures.items():
-        print(f"{milliseconds:8.0f} ms  {work}")
+        print(f"{milliseconds:8.1f} ms  {work}")
     print(f"{fuzzy_dice(analyser.analyse(read_scan(SAMPLE)).acquired):11.4f}  Dice of the two fuzzy fat masks")
     if baseline:
         paper_ms = json.loads(subprocess.check_output([sys.executable, baseline]))["slice"]

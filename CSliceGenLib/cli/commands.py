@@ -9,7 +9,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from CSliceGenLib.analysis import Analyser
-from CSliceGenLib.cli.reporting import complain, working_on
+from CSliceGenLib.cli.reporting import complain, library_messages_hidden, working_on
 from CSliceGenLib.composition.cutoffs import Person
 from CSliceGenLib.composition.labels import title
 from CSliceGenLib.composition.measures import MAIN_MEASURES
@@ -53,20 +53,28 @@ def run(options: Namespace) -> int:
         Person(options.height, options.sex, None, options.cutoff),
     )
     settings = {name: getattr(options, name) for name in ("target", "slice", "level", "tissues", "sample")}
-    names, refused = _folder_names(options.inputs), False
-    for path, name in tqdm(names.items(), unit="scan", disable=None if len(names) > 1 else True):
+    names = _folder_names(options.inputs)
+
+    def outcome(path: Path) -> str | RefusedError:
+        folder = options.output / names[path]
         try:
             with working_on(path) as progress:
                 scan = read_scan(path, options.series, progress)
                 result = analyser.analyse(scan, person=person, progress=progress, **settings)
-                write_result(
-                    result, options.output / name, report=options.report, dicom=scan if options.dicom else None
-                )
+                write_result(result, folder, report=options.report, dicom=scan if options.dicom else None)
         except RefusedError as error:
-            complain(str(error))
-            refused = True
-        else:
-            tqdm.write("\n  ".join([f"{options.output / name}: {_headline(result)}", *result.warnings]))
+            return error
+        return "\n  ".join([f"{folder}: {_headline(result)}", *result.warnings])
+
+    refused = False
+    with library_messages_hidden():  # around the whole batch, whose threads would restore the stream out of turn
+        outcomes = analyser.map(outcome, names)
+        for said in tqdm(outcomes, total=len(names), unit="scan", disable=None if len(names) > 1 else True):
+            if isinstance(said, RefusedError):
+                complain(str(said))
+                refused = True
+            else:
+                tqdm.write(said)
     return int(refused)
 
 

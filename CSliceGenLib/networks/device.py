@@ -4,6 +4,8 @@ import torch
 
 from CSliceGenLib.errors import RefusedError
 
+_GPU_BATCH = 16
+
 
 def choose_device(name: str = "auto") -> torch.device:
     """`auto` is CUDA where there is one, else the CPU."""
@@ -20,6 +22,11 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return torch.cpu._is_avx512_bf16_supported()
+
+
+def batch_size(device: torch.device) -> int:
+    """How many images go through a network together. One slice keeps a CPU busy."""
+    return _GPU_BATCH if device.type == "cuda" else 1
 
 
 def is_gpu_failure(error: RuntimeError) -> bool:

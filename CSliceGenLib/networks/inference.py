@@ -8,7 +8,8 @@ import torch
 from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from CSliceGenLib.networks.device import has_fast_bfloat16
+from CSliceGenLib.networks.batching import Batched
+from CSliceGenLib.networks.device import batch_size, has_fast_bfloat16
 from CSliceGenLib.networks.resnet import ResNetTrunk
 from CSliceGenLib.networks.unet import UNet
 from CSliceGenLib.networks.weights import Network, load_weights, placed
@@ -38,4 +39,6 @@ def _for_inference(network: Network, device: torch.device, dtype: torch.dtype) -
     for part in network.modules():
         if isinstance(part, UNet | ResNetTrunk):
             part.to(dtype)
+            if (rows := batch_size(device)) > 1:
+                part.forward = Batched(part.forward, rows)  # type: ignore[assignment, method-assign]
     return placed(network, device).requires_grad_(False)

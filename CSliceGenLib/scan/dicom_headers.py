@@ -2,6 +2,7 @@
 
 import logging
 import struct
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -51,16 +52,19 @@ class Frame:
     protocol: Protocol
 
 
+_SILENCING = threading.RLock()  # both switches are the whole process's: one thread must not undo another's
+
+
 @contextmanager
 def discreetly() -> Iterator[None]:
     """pydicom and highdicom quote odd values, names among them, in warnings and in the log."""
-    before = logging.root.manager.disable
-    logging.disable(logging.WARNING)
-    try:
-        with warnings.catch_warnings(action="ignore"):
+    with _SILENCING, warnings.catch_warnings(action="ignore"):
+        before = logging.root.manager.disable
+        logging.disable(logging.WARNING)
+        try:
             yield
-    finally:
-        logging.disable(before)
+        finally:
+            logging.disable(before)
 
 
 def read_frames(path: Path) -> list[Frame]:

@@ -49,20 +49,21 @@ def run_visits(
     """Returns the refusals by visit name. A disk that is full stops the run; it is no fault of the scan's."""
     analyser.check_target(cohort.target)
     cohort.clear_up(visits)
-    refusals = {}
-    for done, visit in enumerate(visits):
-        progress("Scans", done, len(visits))
+
+    def refusal(visit: Visit) -> str | None:
         try:
             cohort.prepare(visit, analyser, report=report, dicom=dicom)
         except RefusedError as error:
-            refusals[visit.name] = str(error)
-        except (
-            ArithmeticError,
-            LookupError,
-            RuntimeError,
-            ValueError,
-        ) as error:  # one odd scan must not end a night's run
-            refusals[visit.name] = f"CSliceGen failed on it ({type(error).__name__})"
+            return str(error)
+        except (ArithmeticError, LookupError, RuntimeError, ValueError) as error:
+            return f"CSliceGen failed on it ({type(error).__name__})"  # one odd scan must not end a night's run
+        return None
+
+    refusals, reasons = {}, analyser.map(refusal, visits)
+    for done, visit in enumerate(visits):
+        progress("Scans", done, len(visits))
+        if reason := next(reasons):
+            refusals[visit.name] = reason
     return refusals
 
 

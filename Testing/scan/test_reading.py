@@ -1,3 +1,6 @@
+import logging
+import threading
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +10,7 @@ import SimpleITK as sitk
 
 from CSliceGenLib import RefusedError, read_scan, scan_from_array
 from CSliceGenLib.resources import SAMPLE
+from CSliceGenLib.scan.dicom_headers import discreetly
 from CSliceGenLib.scan.reading import scan_name
 from Testing.making import sample_image, write_dicom, write_enhanced
 
@@ -190,3 +194,24 @@ def test_a_coronal_array_is_refused():
 )
 def test_names_lose_their_extensions_only(path, name):
     assert scan_name(Path(path)) == name
+
+
+def test_a_reader_that_finishes_does_not_let_another_threads_header_values_out(recwarn, caplog):
+    inside, other_has_left = threading.Event(), threading.Event()
+
+    def read():
+        with discreetly():
+            inside.set()
+            other_has_left.wait()
+            warnings.warn("a name", stacklevel=1)
+            logging.getLogger("pydicom").warning("a name")
+
+    reader = threading.Thread(target=read)
+    with discreetly():
+        reader.start()
+        inside.wait(0.1)
+    other_has_left.set()
+    reader.join()
+    assert inside.is_set()
+    assert not recwarn
+    assert not caplog.records
