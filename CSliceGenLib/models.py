@@ -11,7 +11,7 @@ from CSliceGenLib.generation.generator import Generator, LayoutGenerator
 from CSliceGenLib.generation.layout import LayoutNetwork
 from CSliceGenLib.generation.painter import PainterNetwork
 from CSliceGenLib.generation.paper import PaperGenerator
-from CSliceGenLib.levels.network import LevelNetwork
+from CSliceGenLib.levels.reader import LevelReader
 from CSliceGenLib.networks.inference import loader
 from CSliceGenLib.networks.weights import load_weights, weights_digest, weights_path
 from CSliceGenLib.resources import MODEL_NAMES, PAPER_MODEL_NAMES
@@ -20,7 +20,7 @@ from CSliceGenLib.resources import MODEL_NAMES, PAPER_MODEL_NAMES
 @dataclass(frozen=True, eq=False)
 class Models:
     outliner: Outliner
-    level: LevelNetwork
+    level: LevelReader
     generator: Generator
     version: str
     """A digest of the weight files."""
@@ -28,7 +28,8 @@ class Models:
     @classmethod
     def load(cls, folder: Path, device: torch.device, *, float32: bool) -> "Models":
         loaded = loader(folder, device, float32=float32)
-        outliner, level = Outliner.load(loaded), loaded(LevelNetwork(), "level")
+        outliner = Outliner.load(loaded)
+        level = LevelReader.load(loaded, outliner.regions)
         generator: Generator
         if weights_path(folder, "paper").exists():
             names, generator = PAPER_MODEL_NAMES, loaded(PaperGenerator(), "paper")

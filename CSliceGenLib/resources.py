@@ -10,7 +10,8 @@ MODELS = RESOURCES / "Models"
 SAMPLE = RESOURCES / "Sample" / "explicit_VR-UN.dcm"
 
 OUTLINER_NAMES = ("regions", "edges")
-MODEL_NAMES: tuple[str, ...] = (*OUTLINER_NAMES, "level", "layout", "painter", "areas")
+LEVEL_NAMES = ("level", "count")
+MODEL_NAMES: tuple[str, ...] = (*OUTLINER_NAMES, *LEVEL_NAMES, "layout", "painter", "areas")
 """What a model folder holds, in the order of training."""
-PAPER_MODEL_NAMES: tuple[str, ...] = (*OUTLINER_NAMES, "level", "paper")
+PAPER_MODEL_NAMES: tuple[str, ...] = (*OUTLINER_NAMES, *LEVEL_NAMES, "paper")
 """What it holds instead if its generator is the paper's."""

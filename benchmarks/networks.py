@@ -27,7 +27,7 @@ def passes(analyser: Analyser, slices: int) -> dict[str, Callable[[], object]]:
     levels, noise = torch.tensor([[1.0, 3]] * slices).to(device), torch.randn(slices, *NOISE_SHAPE).to(device)
     evidence = torch.randn(slices * _BORDER_PIXELS, EVIDENCE).to(device)
     return {
-        "level": partial(models.level.read, tone),
+        "level": partial(models.level.network.read, tone),
         "regions": partial(models.outliner.regions.probabilities, tone),
         "edges": partial(models.outliner.edges, evidence),
         "layout": partial(generator.layout, tone, regions, levels),

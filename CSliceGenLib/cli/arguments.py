@@ -130,7 +130,7 @@ def _train(command: Parser) -> None:
     add("--checkpoint-every", type=_between(int, 1), default=250, metavar="STEPS")
     add("--workers", type=_between(int, 0, 64), help="processes that draw batches, on Linux; default: 1, GPU 4")
     add("--perceptual", type=_between(float, 0), default=0.0, metavar="WEIGHT", help="of the tensor-train loss")
-    add("--self-supervised", action="store_true", help="level: learn from the slices' spacing alone")
+    add("--self-supervised", action="store_true", help="level: by slice spacing alone; regions: also from whole scans")
     add("--beta", type=_between(float, 0), default=0.0, help="paper: the critic's weight: 0, then 0.01 to fine-tune")
     add("--selector", default="bpr", choices=choices.SELECTORS, help="paper: how target slices are chosen")
     _target(command, "paper: its one target; ")

@@ -1,17 +1,21 @@
 """The muscle wall's borders, decided again pixel by pixel at the slice's own resolution.
 
-The region network's pixels are about 2 mm wide, and much of the wall is only a few of them thick.
+The region network's pixels are about 2 mm wide, and much of the wall is only a few of them thick. The size of the
+slice's pixels is no part of the evidence: the network would learn the labels' rounding, and areas would depend on it.
 """
+
+from functools import reduce
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from CSliceGenLib.composition.labels import Region
-from CSliceGenLib.networks.canvas import CANVAS_SHAPE, sample, through
+from CSliceGenLib.networks.canvas import CANVAS_SHAPE, FramedSlice, sample, through, to_tone
 
 _LEAST_DOUBT = 0.03
 _WIDTH = 64
+_DENSITY_HU = (-200, 500)
 # In canvas pixels: across the border, then along it.
 _PROBES = (
     *((across, 0.0) for across in (-2.7, -1.9, -1.3, -0.8, -0.4, 0, 0.4, 0.8, 1.3, 1.9, 2.7)),
@@ -19,18 +23,27 @@ _PROBES = (
     *((across, along) for across in (-1.1, 0, 1.1) for along in (-1.9, 1.9)),
 )
 _WALL_PROBES = ((-1.6, 0.0), (1.6, 0.0), (0.0, -2.2), (0.0, 2.2))
-EVIDENCE = len(Region) + len(_PROBES) + len(_WALL_PROBES) + 2
+EVIDENCE = len(Region) + len(_PROBES) + len(_WALL_PROBES) + 3
 
 
 def in_doubt(wall_chance: Tensor) -> Tensor:
     return abs(wall_chance - 0.5) < 0.5 - _LEAST_DOUBT
 
 
-def border_evidence(chances: Tensor, points: Tensor, fine_tone: Tensor, canvas_to_slice: Tensor) -> Tensor:
-    """One row for each of the canvas's `points`: its regions' chances, and the image around it, turned to the border.
+def _density(hu: Tensor) -> Tensor:
+    """Smoothed, and at its highest within one pixel: the rim of bone has the values of muscle."""
+    smooth = functional.pad(hu.clamp(*_DENSITY_HU), [2] * 4, "replicate")
+    for axis in (2, 3):
+        before, own, after = smooth.unfold(axis, 3, 1).unbind(dim=-1)
+        smooth = (before + after).add_(own, alpha=2) / 4
+    cross = [*smooth[..., 1:-1].unfold(2, 3, 1).unbind(dim=-1), smooth[..., 1:-1, :-2], smooth[..., 1:-1, 2:]]
+    return torch.cat([smooth[..., 1:-1, 1:-1], reduce(torch.maximum, cross)], dim=1)
 
-    `chances` lies on the canvas, and `fine_tone` on the slice's grid.
-    """
+
+def border_evidence(chances: Tensor, points: Tensor, framed: FramedSlice) -> Tensor:
+    """One row for each of the canvas's `points`: its regions' `chances`, and the slice around it, facing the border."""
+    hu = torch.from_numpy(framed.body_hu).to(points.device)[None, None]
+    fine_tone, canvas_to_slice = to_tone(hu), framed.canvas_to_slice.to(points.device)
     wall = chances[:, [Region.MUSCLE_WALL]].logit(1e-4) / 4
     maps = torch.cat([chances, *torch.gradient(wall, dim=(3, 2))], dim=1)
     own, slope = sample(maps, points[None, None])[0, :, 0].T.split([len(Region), 2], dim=1)
@@ -43,13 +56,12 @@ def border_evidence(chances: Tensor, points: Tensor, fine_tone: Tensor, canvas_t
         at = functional.pad(points.new_tensor(probes), [0, 1], value=1) @ frames.transpose(0, 1).flatten(1)
         return sample(image, at.view(1, len(probes), len(points), 2))[0, 0].T
 
-    fineness = (canvas_to_slice[:2, :2] * pixel * points.new_tensor(fine_tone.shape[:1:-1])[:, None] / 2).norm().log()
     evidence = [
         (own + 1e-3).log() / 3 + 1,
         3 * probed(fine_tone, _PROBES, canvas_to_slice),
         probed(wall, _WALL_PROBES, torch.eye(3, device=points.device)),
         steepness,
-        fineness.expand(len(points), 1),
+        (sample(_density(hu), through(canvas_to_slice, points)[None, None])[0, :, 0].T / 100 - 1.5).clamp(-2, 2),
     ]
     return torch.cat(evidence, dim=1)
 

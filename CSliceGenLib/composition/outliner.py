@@ -8,7 +8,7 @@ import torch
 from CSliceGenLib.composition.edges import EdgeNetwork, border_evidence, in_doubt
 from CSliceGenLib.composition.labels import LabelMap, Region
 from CSliceGenLib.composition.regions import RegionNetwork
-from CSliceGenLib.networks.canvas import FramedSlice, sample, to_tone
+from CSliceGenLib.networks.canvas import FramedSlice, sample
 from CSliceGenLib.networks.inference import Loader
 
 
@@ -32,9 +32,7 @@ class Outliner:
         chances = self.regions.probabilities(framed.tone.to(self.device))
         own = sample(chances, points[None, None])[0, :, 0]
         labels, doubtful = own.max(dim=0).indices, in_doubt(own[Region.MUSCLE_WALL]).nonzero()[:, 0]
-        fine_tone = to_tone(torch.from_numpy(framed.body_hu).to(self.device))[None, None]
-        evidence = border_evidence(chances, points[doubtful], fine_tone, framed.canvas_to_slice.to(self.device))
-        labels[doubtful] = self.edges(evidence).argmax(dim=1)
+        labels[doubtful] = self.edges(border_evidence(chances, points[doubtful], framed)).argmax(dim=1)
         regions = np.zeros(framed.body_mask.shape, np.uint8)
         regions[framed.body_mask] = labels.cpu().numpy()
         return regions

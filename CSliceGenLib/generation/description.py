@@ -6,19 +6,16 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from scipy import ndimage
-from torch import Tensor
-from torch.nn import functional
 
+from CSliceGenLib.composition.coarse_maps import MAP_CELLS, MAPS, coarse_maps
 from CSliceGenLib.composition.labels import Region, in_cavity
+from CSliceGenLib.composition.materials import material_maps
 from CSliceGenLib.composition.measures import MeasuredSlice
 from CSliceGenLib.composition.tissues import STANDARD_RANGES
-from CSliceGenLib.generation.layout import MATERIALS, material_maps
 from CSliceGenLib.networks.canvas import FramedSlice, positions, sample_labels, to_hu
 from CSliceGenLib.scan.body import Mask
 
 PROPORTIONS = 30
-MAPS = ("outside", "subcutaneous", "muscle", "bone", "intraperitoneal fat", "retroperitoneal fat")
-MAP_CELLS = 10 * 7
 TRAITS = PROPORTIONS + len(MAPS) * MAP_CELLS
 _SOLID_ORGAN_RADIUS_MM = 16.0
 _THICK_FAT_RADIUS_MM = 7.0
@@ -30,13 +27,6 @@ class Description:
     body_cm2: float
     traits: NDArray[np.float64]
     """Proportions, so that the body's size counts only once, then maps. The roots of the tissues' shares come first."""
-
-
-def _where_they_lie(tone: Tensor, labels: Tensor) -> NDArray[np.float64]:
-    """The `MAPS`, blurred, with the two sides of the body averaged."""
-    maps = functional.avg_pool2d(material_maps(tone, labels)[0, [MATERIALS.index(name) for name in MAPS]], 4).numpy()
-    folded = (maps + maps[..., ::-1])[..., : maps.shape[2] // 2] / 2
-    return np.sqrt(ndimage.gaussian_filter(folded, 1.2, axes=(1, 2))[:, ::2, ::2] + 0.02).ravel()
 
 
 def describe(framed: FramedSlice, measured: MeasuredSlice) -> Description:
@@ -91,4 +81,5 @@ def describe(framed: FramedSlice, measured: MeasuredSlice) -> Description:
         spine_back_mm / radius_mm,
         (spine_back_mm - cavity_back_mm + cavity_depth_mm) / radius_mm,
     ]
-    return Description(body_cm2, np.concatenate([traits, _where_they_lie(framed.tone, on_canvas)]))
+    maps = coarse_maps(material_maps(framed.tone, on_canvas))
+    return Description(body_cm2, np.concatenate([traits, maps.flatten().numpy()]))

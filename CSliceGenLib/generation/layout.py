@@ -7,40 +7,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from CSliceGenLib.composition.labels import Region
-from CSliceGenLib.networks.canvas import positions, sample, to_hu
+from CSliceGenLib.composition.materials import MATERIALS, material_maps
+from CSliceGenLib.networks.canvas import positions, sample
 from CSliceGenLib.networks.unet import UNet, enlarged
 
-MATERIALS = (
-    "outside",
-    "subcutaneous",
-    "muscle",
-    "peritoneal lean",
-    "retroperitoneal lean",
-    "bone",
-    "intermuscular fat",
-    "intraperitoneal fat",
-    "retroperitoneal fat",
-    "gas",
-)
-"""The regions in their own order, less the fat and gas that are listed after them."""
 _TISSUE_MATERIALS = [
     MATERIALS.index(name)
     for name in ("muscle", "intraperitoneal fat", "retroperitoneal fat", "subcutaneous", "intermuscular fat")
 ]
 CONDITIONS = 64
-
-
-def material_maps(tone: Tensor, regions: Tensor) -> Tensor:
-    """One channel a material, at half the canvas's resolution."""
-    hu = to_hu(tone)
-    within_wall = (regions >= Region.MUSCLE_WALL) & (regions <= Region.RETROPERITONEUM)
-    materials = torch.where(
-        within_wall & (hu <= -30), regions + MATERIALS.index("intermuscular fat") - Region.MUSCLE_WALL, regions
-    )
-    materials = torch.where(within_wall & (hu < -190), MATERIALS.index("gas"), materials)
-    maps = tone.new_zeros(len(tone), len(MATERIALS), *tone.shape[2:]).scatter_(1, materials, 1)
-    return functional.avg_pool2d(maps, 2)
 
 
 def novelty(levels: Tensor) -> Tensor:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from CSliceGenLib.generation.layout import CONDITIONS, MATERIALS, Layout, LevelCode, novelty, warped
+from CSliceGenLib.composition.materials import MATERIALS
+from CSliceGenLib.generation.layout import CONDITIONS, Layout, LevelCode, novelty, warped
 from CSliceGenLib.networks.canvas import CANVAS_SHAPE
 from CSliceGenLib.networks.unet import UNet, enlarged
 

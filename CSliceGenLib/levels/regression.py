@@ -1,7 +1,6 @@
 """Levels by body-part regression, for one slice or a whole scan."""
 
-from collections.abc import Callable, Iterator
-from itertools import starmap
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -11,63 +10,67 @@ from torch import Tensor
 from CSliceGenLib.choices import VERTEBRAE
 from CSliceGenLib.errors import RefusedError
 from CSliceGenLib.levels.fitting import fit_levels
-from CSliceGenLib.levels.network import LevelNetwork
+from CSliceGenLib.levels.reader import LevelReader, Reading
 from CSliceGenLib.levels.survey import Survey
 from CSliceGenLib.networks.canvas import FramedSlice
 from CSliceGenLib.progress import Progress
-from CSliceGenLib.scan.slices import Scan
+from CSliceGenLib.scan.slices import Floats, Scan
 
 _OVERVIEW_SLICES = 12
 _SPINE_SLICES = 24
-_CPU_BATCH = 4  # more would not fit the cache
+_COUNTED_SLICES = 8
+_MOST_DISAGREEMENT = 1.5
 
 
 def _spread(indices: NDArray[np.int64], most: int) -> list[int]:
     return indices[np.linspace(0, len(indices) - 1, min(most, len(indices))).round().astype(int)].tolist()
 
 
-def _read(network: LevelNetwork, tones: list[Tensor], *, twice: bool) -> Iterator[tuple[float, complex, float]]:
-    """Among many slices, mirroring every other one steadies the fit as well as reading each `twice`."""
-    device, canvases = network.coarse.weight.device, torch.cat(tones)
-    if not twice:
-        canvases[1::2] = canvases[1::2].flip(3)
-    for batch in canvases.to(device).split(_CPU_BATCH if device.type == "cpu" else len(tones)):
-        coarse, phase, turned = (part.tolist() for part in (network.read if twice else network)(batch))
-        yield from zip(coarse, starmap(complex, phase), turned, strict=True)
+def _in_abdomen(levels: Floats, z_mm: Floats) -> NDArray[np.int64]:
+    order = np.argsort(z_mm)
+    return order[(levels[order] > VERTEBRAE["T11"]) & (levels[order] < VERTEBRAE["S1"])]
 
 
 @torch.inference_mode()
-def survey_scan(network: LevelNetwork, scan: Scan, frame: Callable[[int], FramedSlice], progress: Progress) -> Survey:
+def survey_scan(reader: LevelReader, scan: Scan, frame: Callable[[int], FramedSlice], progress: Progress) -> Survey:
     """Reads a few slices to find the abdomen, then more of them there, however long the scan is."""
-    readings: dict[int, tuple[float, complex, float]] = {}
+    tones: dict[int, Tensor] = {}
+    readings: dict[int, Reading] = {}
     refusals: dict[int, RefusedError] = {}
     z_mm = scan.z_mm
 
-    def survey_after_reading(indices: list[int]) -> Survey:
-        tones: dict[int, Tensor] = {}
-        for index in (index for index in indices if index not in readings and index not in refusals):
-            done = len(readings) + len(refusals) + len(tones)
-            progress("Finding levels", done, min(len(scan), _OVERVIEW_SLICES + _SPINE_SLICES))
+    def read(indices: list[int]) -> tuple[Floats, NDArray[np.complex128], Floats]:
+        """The coarse level, phase and height of every slice that has been read."""
+        for index in (index for index in indices if index not in tones and index not in refusals):
+            progress("Finding levels", len(tones) + len(refusals), min(len(scan), _OVERVIEW_SLICES + _SPINE_SLICES))
             try:
                 tones[index] = frame(index).tone
             except RefusedError as error:  # the ends of a long scan may hold no trunk
                 refusals[index] = error
-        if tones:
-            read = _read(network, list(tones.values()), twice=len(scan) <= _OVERVIEW_SLICES)
-            readings.update(zip(tones, read, strict=True))
-        if not readings:
+        if not tones:
             raise refusals[indices[len(indices) // 2]]
+        if new := [index for index in tones if index not in readings]:
+            found = reader.read([tones[index] for index in new], twice=len(scan) <= _OVERVIEW_SLICES)
+            readings.update(zip(new, found, strict=True))
         coarse, phase, turned = map(np.array, zip(*readings.values(), strict=True))
         if np.median(turned) > 0:
             raise RefusedError("the image is not an upright trunk where its header says so: check its orientation")
         _check_direction(coarse, z_mm[list(readings)])
-        return fit_levels(coarse, phase, z_mm[list(readings)], z_mm)
+        return coarse, phase, z_mm[list(readings)]
 
-    survey = survey_after_reading(_spread(np.argsort(z_mm), _OVERVIEW_SLICES))
-    in_abdomen = np.flatnonzero((survey.levels > VERTEBRAE["T11"]) & (survey.levels < VERTEBRAE["S1"]))
-    if len(scan) > _OVERVIEW_SLICES and in_abdomen.size:
-        survey = survey_after_reading(_spread(in_abdomen[np.argsort(z_mm[in_abdomen])], _SPINE_SLICES))
-    return survey
+    coarse, phase, read_z_mm = read(_spread(np.argsort(z_mm), _OVERVIEW_SLICES))
+    if len(scan) > _OVERVIEW_SLICES:
+        abdomen = _in_abdomen(fit_levels(coarse, phase, read_z_mm, z_mm).levels, z_mm)
+        coarse, phase, read_z_mm = read(_spread(abdomen, _SPINE_SLICES))
+    if counted := _spread(_in_abdomen(coarse, read_z_mm), _COUNTED_SLICES):
+        canvases = list(tones.values())
+        coarse += _correction(coarse[counted], reader.count([canvases[number] for number in counted]))
+    return fit_levels(coarse, phase, read_z_mm, z_mm)
+
+
+def _correction(coarse: Floats, counted: Floats) -> float:
+    """Halfway to the count. A person's build misleads all their slices alike, so one figure serves the whole scan."""
+    return float((counted - coarse).clip(-_MOST_DISAGREEMENT, _MOST_DISAGREEMENT).mean() / 2)
 
 
 def _check_direction(coarse: NDArray[np.float64], z_mm: NDArray[np.float64]) -> None:

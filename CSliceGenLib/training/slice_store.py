@@ -20,19 +20,19 @@ from CSliceGenLib.composition.outliner import Outliner
 from CSliceGenLib.errors import RefusedError
 from CSliceGenLib.files import staged
 from CSliceGenLib.generation.description import describe
-from CSliceGenLib.levels.network import LevelNetwork
+from CSliceGenLib.levels.reader import LevelReader
 from CSliceGenLib.levels.regression import survey_scan
 from CSliceGenLib.networks.canvas import FramedSlice, framer, sample_hu, sample_labels, through
 from CSliceGenLib.networks.inference import loader
 from CSliceGenLib.networks.weights import weights_digest
 from CSliceGenLib.progress import silent
-from CSliceGenLib.resources import OUTLINER_NAMES
+from CSliceGenLib.resources import LEVEL_NAMES, OUTLINER_NAMES
 from CSliceGenLib.scan.images import read_image
 from CSliceGenLib.training import processes
 from CSliceGenLib.training.dataset import DataScan, LabelledSlice, held_out_people, labelled_slices, scans_in
 from CSliceGenLib.training.run import Run
 
-_LAYOUT = "3"  # part of each folder's name; a change here makes the store anew
+_LAYOUT = "4"  # part of each folder's name; a change here makes the store anew
 _FINEST_STEP_MM = 2.4
 _FEWEST_ABDOMINAL_SLICES = 4
 
@@ -86,15 +86,15 @@ def _row(framed: FramedSlice, regions: LabelMap) -> Row:
 
 
 def stored_scans(run: Run) -> Split:
-    """Regions come from the model folder's outliner, and levels that the data lack from its level network."""
+    """Regions come from the model folder's outliner, and levels that the data lack from its level reader."""
     scans = scans_in(run.data)
-    names = [*OUTLINER_NAMES, "level"] if any(scan.centres_mm is None for scan in scans) else OUTLINER_NAMES
+    names = (*OUTLINER_NAMES, *LEVEL_NAMES) if any(scan.centres_mm is None for scan in scans) else OUTLINER_NAMES
     digest, loaded = weights_digest(run.models, names), loader(run.models, run.device)
     outliner = Outliner.load(loaded)
 
     @cache
-    def leveller() -> LevelNetwork:
-        return loaded(LevelNetwork(), "level")
+    def leveller() -> LevelReader:
+        return LevelReader.load(loaded, outliner.regions)
 
     def rows(data: DataScan) -> Iterator[Row]:
         scan = data.source.read()

@@ -3,9 +3,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from CSliceGenLib import read_scan
 from CSliceGenLib.levels.fitting import fit_levels
+from CSliceGenLib.levels.regression import survey_scan
 from CSliceGenLib.levels.scale import depth_mm, level_at_depth, level_name
 from CSliceGenLib.levels.survey import Survey
+from CSliceGenLib.networks.canvas import framer
+from CSliceGenLib.progress import silent
+from CSliceGenLib.resources import SAMPLE
 
 
 @pytest.mark.parametrize(
@@ -45,3 +50,23 @@ def test_a_level_counts_as_scanned_within_five_millimetres_only():
     assert not survey.locate(2.8).is_scanned
     assert not survey.locate(4).is_scanned
     assert survey.overruled(0, 4).locate(3).slice == 2
+
+
+class FixedReader:
+    def __init__(self, coarse, counted):
+        self.coarse, self.counted = coarse, counted
+
+    def read(self, tones, **_):
+        return [(self.coarse, 0j, -9.0)] * len(tones)
+
+    def count(self, tones):
+        return np.full(len(tones), self.counted)
+
+
+@pytest.mark.parametrize(
+    ("coarse", "counted", "expected"), [(2.0, 3.0, 2.5), (2.0, -4.0, 1.25), (-2.0, 3.0, -2.0), (6.6, 3.0, 6.6)]
+)
+def test_the_count_moves_a_level_halfway_but_brings_no_chest_or_pelvis_into_the_abdomen(coarse, counted, expected):
+    scan = read_scan(SAMPLE)
+    survey = survey_scan(FixedReader(coarse, counted), scan, framer(scan), silent)
+    assert survey.levels[0] == pytest.approx(expected, abs=0.15)

@@ -76,10 +76,10 @@ def test_prone_feet_first_on_the_side_or_tilted(analyser, result, tmp_path_facto
     assert main_areas(other.generated) == pytest.approx(main_areas(result.generated), rel=0.01)
 
 
-def test_pixels_and_matrices_that_are_not_square(analyser, result, tmp_path):
-    path = write_dicom(
-        tmp_path / "a", ndimage.zoom(upright_hu(), (2, 1), order=0), PixelSpacing=[0.4296875, 0.859375], **UPRIGHT
-    )
+@pytest.mark.parametrize("zoom", [(2, 1), (1, 2), (2, 2)])
+def test_pixels_that_are_finer_or_not_square(analyser, result, tmp_path, zoom):
+    spacing = [0.859375 / factor for factor in zoom]
+    path = write_dicom(tmp_path / "a", ndimage.zoom(upright_hu(), zoom, order=0), PixelSpacing=spacing, **UPRIGHT)
     other = analyser.analyse(read_scan(path))
     for key in ("acquired", "generated"):
         assert main_areas(getattr(other, key)) == pytest.approx(main_areas(getattr(result, key)), rel=0.01)

@@ -112,7 +112,7 @@ def test_a_checkpoint_of_the_papers_recipe_has_one_target_and_no_intervals(train
 def test_self_supervised_regression_lands_on_the_vertebral_scale(train, tmp_path, result):
     assert train("level", "--self-supervised", "--start-from", "bundled", "--steps", 2) == 0
     analyser = Analyser("cpu", tmp_path / "models")
-    assert not analyser.models.level.phase.weight.any()
+    assert not analyser.models.level.network.phase.weight.any()
     assert analyser.survey(read_scan(SAMPLE)).levels[0] == pytest.approx(result.level, abs=0.8)
 
 

@@ -10,11 +10,12 @@ from scipy.linalg import block_diag
 from tqdm import tqdm
 
 from CSliceGenLib.choices import DEFAULT_TARGET, TARGETS, VERTEBRAE
+from CSliceGenLib.composition.coarse_maps import CAVITY, FRAME, MAP_CELLS, MAPS, RIM
 from CSliceGenLib.composition.labels import Tissue
 from CSliceGenLib.composition.measures import MAIN_MEASURES, MEASURES, TISSUES_TO_MEASURES
 from CSliceGenLib.errors import RefusedError
 from CSliceGenLib.generation.areas import DISTANCE_NODES, SOURCE_NODES, AreaModel, hats
-from CSliceGenLib.generation.description import MAP_CELLS, MAPS, PROPORTIONS
+from CSliceGenLib.generation.description import PROPORTIONS
 from CSliceGenLib.networks.weights import load_weights, save_weights
 from CSliceGenLib.scan.slices import Floats
 from CSliceGenLib.training import processes
@@ -27,18 +28,16 @@ _FEWEST_PEOPLE = 3
 _MOST_SLICES = 20_000
 _STEEPNESS_PENALTY, _BENDING_PENALTY = 2.0, 8.0
 # Spread, and the chance of a whole vertebra out: of a level estimated for a held-out person, then of a given one.
-_LEVEL_ERRORS = ((0.1, 0.18), (0.08, 0.0))
+_LEVEL_ERRORS = ((0.1, 0.13), (0.08, 0.0))
 _STARTING_MODEL_WORTH_PEOPLE = 20
-_COMPONENTS = 48
+_COMPONENTS = 64
 _PROPORTIONS_WEIGHT = 0.55
-_MAPS_BY_TISSUE = (
-    ((Tissue.MUSCLE, Tissue.INTERMUSCULAR_FAT), {"muscle": 5.6, "bone": 5.6, "outside": 2.4, "subcutaneous": 2.4}),
-    (
-        (Tissue.INTRAPERITONEAL_FAT, Tissue.RETROPERITONEAL_FAT),
-        {"intraperitoneal fat": 6.0, "retroperitoneal fat": 6.0},
-    ),
-    ((Tissue.SUBCUTANEOUS_FAT,), {"outside": 2.4, "subcutaneous": 2.4, "muscle": 1.6, "bone": 1.6}),
-)
+_Counts = dict[tuple[str, tuple[str, ...]], float]
+_MAPS_BY_TISSUE: dict[tuple[Tissue, ...], _Counts] = {
+    (Tissue.MUSCLE, Tissue.INTERMUSCULAR_FAT): {("wall", FRAME): 16, ("spine", FRAME): 20, ("body", RIM): 12},
+    (Tissue.INTRAPERITONEAL_FAT, Tissue.RETROPERITONEAL_FAT): {("wall", CAVITY): 24, ("spine", CAVITY): 12},
+    (Tissue.SUBCUTANEOUS_FAT,): {("spine", FRAME): 10, ("spine", RIM): 10},
+}
 """The maps that each tissue is forecast from, and how much each counts. Chosen by cross-validation."""
 
 
@@ -81,13 +80,18 @@ def _misjudged(levels: Floats, seed: int, spread: float, miscount_chance: float 
     return levels + spread * chance.normal(size=len(levels)) + miscounts
 
 
-def _components(unusual: Floats, spread: Floats, counts: dict[str, float]) -> Floats:
+def _components(unusual: Floats, spread: Floats, counts: _Counts) -> Floats:
     """From a row of `unusual` to its constant and the main components of the traits, weighed by how much they count."""
-    by_map = np.repeat([name in counts for name in MAPS], MAP_CELLS) * spread[PROPORTIONS:]
-    by_map *= np.sqrt(np.repeat([counts.get(name, 0) for name in MAPS], MAP_CELLS) * len(counts) / (by_map @ by_map))
+    by_map = np.zeros(len(MAPS) * MAP_CELLS)
+    for (wanted, materials), count in counts.items():
+        chosen = np.repeat([grid == wanted and material in materials for grid, material in MAPS], MAP_CELLS)
+        spreads = spread[PROPORTIONS:][chosen]
+        by_map[chosen] = np.sqrt(count) * spreads / np.linalg.norm(spreads)
     weights = np.concatenate([np.full(PROPORTIONS, _PROPORTIONS_WEIGHT), by_map])
-    weighed = unusual[:, 1:] * weights
-    return block_diag(1, weights[:, None] * np.linalg.eigh(weighed.T @ weighed)[1][:, -_COMPONENTS:])
+    used, basis = weights > 0, np.zeros((len(weights), _COMPONENTS))
+    weighed = (unusual[:, 1:] * weights)[:, used]
+    basis[used] = weights[used, None] * np.linalg.eigh(weighed.T @ weighed)[1][:, -_COMPONENTS:]
+    return block_diag(1, basis)
 
 
 def _slopes(rows: Floats, sources: Floats, change: Floats, weights: Floats, goal: int) -> Floats:
@@ -118,7 +122,7 @@ def _fitted(slices: _Slices, start: AreaModel | None) -> AreaModel:
     unusual = model.unusual(slices.traits, sources)
     bases = [
         (np.subtract(tissues, 1), _components(unusual, model.spread.numpy(), counts))
-        for tissues, counts in _MAPS_BY_TISSUE
+        for tissues, counts in _MAPS_BY_TISSUE.items()
     ]
     for goal in range(len(TARGETS)):
         known = np.isfinite(slices.wanted[:, goal, 0])
@@ -143,9 +147,13 @@ def _report(slices: _Slices, forecast: Floats, goal: int) -> None:
         ("other vertebrae", at_centre & (distance > 0.75)),
         ("1 to 2 cm", abs(distance - 0.45) < 0.15),
     ):
-        weights = chosen * slices.weights * slices.body_cm2
+        weights, trust = chosen * slices.weights * slices.body_cm2, np.sqrt(chosen * slices.weights + 1e-12)
         ratios = dict(zip(MEASURES, weights @ abs(forecast - true) / (weights @ abs(own - true) + 1e-9), strict=True))
-        figures = ", ".join(f"{measure} {ratios[measure]:.2f}" for measure in MAIN_MEASURES)
+        slopes = {
+            measure: np.polyfit(slices.body_cm2 * real, slices.body_cm2 * made, 1, w=trust)[0]
+            for measure, real, made in zip(MEASURES, true.T, forecast.T, strict=True)
+        }
+        figures = ", ".join(f"{one} {ratios[one]:.2f} (slope {slopes[one]:.2f})" for one in MAIN_MEASURES)
         tqdm.write(f"areas at {TARGETS[goal]} from {name}, cross-validated error over the copy's: {figures}")
 
 

@@ -1,5 +1,7 @@
 """The edge network, from the labelled slices at their own resolution, wherever the region network is in doubt."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -8,7 +10,7 @@ from torch.nn import functional
 from CSliceGenLib.composition.edges import EdgeNetwork, border_evidence, in_doubt
 from CSliceGenLib.composition.labels import LabelMap, Region
 from CSliceGenLib.composition.regions import RegionNetwork
-from CSliceGenLib.networks.canvas import FramedSlice, sample, to_tone
+from CSliceGenLib.networks.canvas import FramedSlice, sample
 from CSliceGenLib.networks.inference import loader
 from CSliceGenLib.networks.weights import weights_digest
 from CSliceGenLib.training.loop import Review, Schedule, fit
@@ -27,18 +29,12 @@ def train(run: Run) -> None:
     @torch.inference_mode()
     def doubts(framed: FramedSlice, regions: LabelMap) -> Row:
         """Each doubtful pixel twice: as scanned, and as at a lower dose."""
-        chances, at = (
-            coarse.probabilities(framed.tone.to(run.device)).cpu(),
-            framed.slice_on_canvas(torch.device("cpu")),
-        )
-        doubtful, hu = (
-            in_doubt(sample(chances, at)[0, Region.MUSCLE_WALL]),
-            torch.from_numpy(framed.body_hu)[None, None],
-        )
-        noisy_hu = hu + _NOISE_HU * torch.randn(hu.shape, generator=torch.Generator().manual_seed(0))
-        evidence = [
-            border_evidence(chances, at[0, doubtful], to_tone(one), framed.canvas_to_slice) for one in (hu, noisy_hu)
-        ]
+        chances = coarse.probabilities(framed.tone.to(run.device)).cpu()
+        at = framed.slice_on_canvas(chances.device)
+        doubtful = in_doubt(sample(chances, at)[0, Region.MUSCLE_WALL])
+        noise_hu = _NOISE_HU * np.random.default_rng(0).standard_normal(regions.shape, np.float32)
+        noisy = replace(framed, body_hu=framed.body_hu + noise_hu)
+        evidence = [border_evidence(chances, at[0, doubtful], one) for one in (framed, noisy)]
         return {"evidence": torch.cat(evidence).half().numpy(), "truth": np.tile(regions[doubtful.numpy()], 2)}
 
     slices, held_out = stored_slices(run, f"edges{weights_digest(run.models, ['regions'])}", doubts)

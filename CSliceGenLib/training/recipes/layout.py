@@ -3,7 +3,8 @@
 from torch import Tensor
 from torch.nn import functional
 
-from CSliceGenLib.generation.layout import LayoutNetwork, material_maps
+from CSliceGenLib.composition.materials import material_maps
+from CSliceGenLib.generation.layout import LayoutNetwork
 from CSliceGenLib.networks.unet import enlarged
 from CSliceGenLib.training.loop import Review, Schedule, fit
 from CSliceGenLib.training.pairs import Pairs, augmented_pairs, fixed_pairs, random_choices

@@ -1,4 +1,4 @@
-"""The region network, from the labelled slices."""
+"""The region network, from the labelled slices and, self-supervised, from whole scans as they are outlined now."""
 
 from dataclasses import replace
 
@@ -11,8 +11,9 @@ from CSliceGenLib.composition.regions import RegionNetwork
 from CSliceGenLib.networks.canvas import positions, to_tone
 from CSliceGenLib.training import augment
 from CSliceGenLib.training.loop import Review, Schedule, fit
+from CSliceGenLib.training.pairs import is_source, pick
 from CSliceGenLib.training.run import Run
-from CSliceGenLib.training.slice_store import stored_slices
+from CSliceGenLib.training.slice_store import stored_scans, stored_slices
 
 SCHEDULE = Schedule(steps=7000, learning_rate=4e-3, fine_tuning_share=0.2)
 _FINE_TUNING_STEPS_A_SLICE = 20  # more would make it forget everybody else
@@ -28,11 +29,14 @@ def _soft_dice(chances: Tensor, regions: Tensor) -> Tensor:
 
 def train(run: Run) -> None:
     slices, held_out = stored_slices(run)
+    scans = [scan for scan in stored_scans(run).training if not scan.is_beyond] if run.self_supervised else []
     network = RegionNetwork()
 
     def draw() -> tuple[Tensor, Tensor]:
-        chosen = [slices[number] for number in torch.randint(len(slices), [_BATCH])]
-        drawn = [one.on_canvas([0], augment.random_positions(mirror=True)) for one in chosen]
+        outlined = [scans[number] for number in torch.randint(len(scans), [_BATCH // 2])] if scans else []
+        chosen = [(scan, pick(1.0 * is_source(scan.levels))) for scan in outlined]
+        chosen += [(slices[number], 0) for number in torch.randint(len(slices), [_BATCH - len(chosen)])]
+        drawn = [one.on_canvas([index], augment.random_positions(mirror=True)) for one, index in chosen]
         hu, regions = map(torch.cat, zip(*drawn, strict=True))
         return augment.other_scanner(augment.fatty_muscle(hu, regions), regions), regions
 
@@ -49,4 +53,5 @@ def train(run: Run) -> None:
         return Review(figures, [to_tone(hu), *(2 * labels / max(Region) - 1 for labels in (found, regions))])
 
     steps = min(SCHEDULE.steps, _FINE_TUNING_STEPS_A_SLICE * len(slices)) if run.start_from else SCHEDULE.steps
-    fit("regions", network, draw, losses, review, run, replace(SCHEDULE, steps=steps))
+    schedule = replace(SCHEDULE, fine_tuning_share=0.5) if scans else replace(SCHEDULE, steps=steps)
+    fit("regions", network, draw, losses, review, run, schedule)

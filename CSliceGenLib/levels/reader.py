@@ -1,0 +1,52 @@
+"""The level and count networks, run on slices' canvases."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import starmap
+
+import torch
+from torch import Tensor
+
+from CSliceGenLib.composition.coarse_maps import coarse_maps
+from CSliceGenLib.composition.materials import material_maps
+from CSliceGenLib.composition.regions import RegionNetwork
+from CSliceGenLib.levels.count import CountNetwork
+from CSliceGenLib.levels.network import LevelNetwork
+from CSliceGenLib.networks.inference import Loader
+from CSliceGenLib.scan.slices import Floats
+
+_CPU_BATCH = 4  # more would not fit the cache
+
+Reading = tuple[float, complex, float]
+"""As in `LevelReading`."""
+
+
+@dataclass(frozen=True, eq=False)
+class LevelReader:
+    network: LevelNetwork
+    regions: RegionNetwork
+    counter: CountNetwork
+
+    @classmethod
+    def load(cls, loaded: Loader, regions: RegionNetwork) -> "LevelReader":
+        return cls(loaded(LevelNetwork(), "level"), regions, loaded(CountNetwork(), "count"))
+
+    def _batches(self, canvases: Tensor) -> tuple[Tensor, ...]:
+        device = self.counter.usual.device
+        return canvases.to(device).split(_CPU_BATCH if device.type == "cpu" else len(canvases))
+
+    def read(self, tones: list[Tensor], *, twice: bool) -> Iterator[Reading]:
+        """Among many slices, mirroring every other one steadies the fit as well as reading each `twice`."""
+        canvases = torch.cat(tones)
+        if not twice:
+            canvases[1::2] = canvases[1::2].flip(3)
+        for batch in self._batches(canvases):
+            coarse, phase, turned = (part.tolist() for part in (self.network.read if twice else self.network)(batch))
+            yield from zip(coarse, starmap(complex, phase), turned, strict=True)
+
+    def count(self, tones: list[Tensor]) -> Floats:
+        maps = [
+            coarse_maps(material_maps(batch, self.regions(batch).max(dim=1, keepdim=True).indices))
+            for batch in self._batches(torch.cat(tones))
+        ]
+        return self.counter(torch.cat(maps)).cpu().numpy()
