@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from CSliceGenLib.composition.materials import MATERIALS
+from CSliceGenLib.networks.canvas import pixel_centres
 
 FRAME = ("muscle", "bone")
 CAVITY = ("peritoneal lean", "retroperitoneal lean", "intraperitoneal fat", "retroperitoneal fat")
@@ -36,7 +37,7 @@ def _cells(places: Tensor, centre: Tensor, reach: Tensor, count: int) -> Tensor:
 
 def coarse_maps(materials: Tensor) -> Tensor:
     """From `material_maps` to [images, `MAPS`, `MAP_CELLS`], with the two sides of the body averaged."""
-    down, across = ((torch.arange(side, device=materials.device) * 2 + 1) / side - 1 for side in materials.shape[2:])
+    down, across = (pixel_centres(side, materials.device) for side in materials.shape[2:])
     named = dict(zip(MATERIALS, materials.unbind(dim=1), strict=True))
     named[MUSCLE_WALL] = named["muscle"] + named["intermuscular fat"]
 

@@ -39,9 +39,14 @@ def to_hu(tone: Tensor) -> Tensor:
     return _KNEE_HU + torch.minimum(above / _GAS_SLOPE, above / _TISSUE_SLOPE)
 
 
+def pixel_centres(side: int, device: torch.device) -> Tensor:
+    """The positions of the pixels along one axis."""
+    return (torch.arange(side, device=device) * 2 + 1) / side - 1
+
+
 def positions(affine: Tensor, shape: tuple[int, ...] = CANVAS_SHAPE) -> Tensor:
     """Where a 3 x 3 affine sends each pixel of a grid: [1, rows, columns, 2]."""
-    rows, columns = ((torch.arange(side, device=affine.device) * 2 + 1) / side - 1 for side in shape)
+    rows, columns = (pixel_centres(side, affine.device) for side in shape)
     down, across = rows[:, None] * affine[:2, 1], columns[:, None] * affine[:2, 0] + affine[:2, 2]
     # As complex numbers, since torch broadcasts slowly over a last axis of two.
     return torch.view_as_real(torch.view_as_complex(down)[:, None] + torch.view_as_complex(across))[None]
