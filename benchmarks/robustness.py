@@ -14,8 +14,8 @@ from CSliceGenLib.composition.measures import MAIN_MEASURES, MEASURES, MeasuredS
 from CSliceGenLib.evaluation.trials import NEAR, Spine, carried_alone, measured, spines
 from CSliceGenLib.export.summary import summary
 from CSliceGenLib.generation.resizing import resize_tissues
+from CSliceGenLib.networks.canvas import FramedSlice
 from CSliceGenLib.result import Result
-from CSliceGenLib.scan.body import find_body
 from CSliceGenLib.scan.slices import AIR_HU, SOLID_HU, AxialSlice, Floats
 from CSliceGenLib.study.follow import Point
 from CSliceGenLib.study.plots import spaghetti
@@ -28,7 +28,7 @@ def main_areas(one: MeasuredSlice) -> Floats:
 
 def with_arms(axial: AxialSlice) -> AxialSlice:
     """Discs of fat, muscle and bone, pressed against both flanks."""
-    body, hu = np.argwhere(find_body(axial).mask & (axial.hu > SOLID_HU)), axial.hu.copy()
+    body, hu = np.argwhere(FramedSlice.of(axial).body_mask & (axial.hu > SOLID_HU)), axial.hu.copy()
     pixels_mm = np.indices(hu.shape).transpose(1, 2, 0) * axial.spacing_mm
     for flank, outwards_mm in ((body[:, 1].argmin(), -38), (body[:, 1].argmax(), 38)):
         distance_mm = np.linalg.norm(pixels_mm - body[flank] * axial.spacing_mm - [0, outwards_mm], axis=2)
@@ -42,7 +42,7 @@ def nuisances(axial: AxialSlice) -> Iterator[tuple[str, AxialSlice]]:
     yield "noise of 20 HU", axial.with_hu(axial.hu + np.random.default_rng(0).normal(0, 20, axial.hu.shape))
     yield "turned by 10 degrees", axial.with_hu(ndimage.rotate(wide, 10, reshape=False, order=0, cval=AIR_HU))
     yield "a wider field", axial.with_hu(wide)
-    yield "no table", axial.with_hu(np.where(find_body(axial).mask, axial.hu, AIR_HU))
+    yield "no table", axial.with_hu(np.where(FramedSlice.of(axial).body_mask, axial.hu, AIR_HU))
     yield "arms beside the body", with_arms(axial.with_hu(wide))
     finer = ndimage.zoom(axial.hu, 1.5, order=0, grid_mode=True, mode="nearest")
     yield "smaller pixels", AxialSlice(finer, axial.index_to_lps_mm @ np.diag([1 / 1.5, 1 / 1.5, 1, 1]))

@@ -3,10 +3,10 @@
 import io
 import sys
 from collections.abc import Sequence
-from importlib import import_module
 
 from CSliceGenLib.cli.arguments import parser
 from CSliceGenLib.errors import RefusedError
+from CSliceGenLib.importing import imported
 
 _RESEARCH_COMMANDS = ("train", "evaluate", "stylize")
 
@@ -17,7 +17,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # a path that the terminal cannot show must not end the run
     is_research = options.command in _RESEARCH_COMMANDS
     try:
-        commands = import_module(f"CSliceGenLib.cli.{'research' if is_research else 'commands'}")
+        commands = imported(f"CSliceGenLib.cli.{'research' if is_research else 'commands'}")
         return getattr(commands, options.command)(options)
     except (RefusedError, OSError) as error:
         print(f"cslicegen: {error}", file=sys.stderr)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from CSliceGenLib.composition.materials import MATERIALS
-from CSliceGenLib.networks.canvas import pixel_centres
+from CSliceGenLib.networks.canvas import moments, pixel_centres
 
 FRAME = ("muscle", "bone")
 CAVITY = ("peritoneal lean", "retroperitoneal lean", "intraperitoneal fat", "retroperitoneal fat")
@@ -20,12 +20,6 @@ MAP_CELLS = _ROWS * _COLUMNS
 _BLUR_CELLS = 0.55
 # Half a grid's depth and width, in standard deviations of what the wall encloses.
 _WALL_REACH, _SPINE_REACH = (2.2, 2.2), (1.3, 1.1)
-
-
-def _moments(profile: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
-    weights = (profile + 1e-6) / (profile + 1e-6).sum(dim=1, keepdim=True)
-    mean = (weights * places).sum(dim=1, keepdim=True)
-    return mean, (weights * (places - mean).square()).sum(dim=1, keepdim=True).sqrt()
 
 
 def _cells(places: Tensor, centre: Tensor, reach: Tensor, count: int) -> Tensor:
@@ -43,8 +37,8 @@ def coarse_maps(materials: Tensor) -> Tensor:
 
     walled = (1 - named["outside"] - named["subcutaneous"]).clamp(min=0)
     spine = named["bone"] * torch.exp(-((across / 0.15) ** 2)) * (down[:, None] > -0.3)
-    (back, depth), (left, width) = _moments(walled.sum(dim=2), down), _moments(walled.sum(dim=1), across)
-    (spine_back, _), (spine_left, _) = _moments(spine.sum(dim=2), down), _moments(spine.sum(dim=1), across)
+    (back, depth), (left, width) = moments(walled.sum(dim=2), down), moments(walled.sum(dim=1), across)
+    (spine_back, _), (spine_left, _) = moments(spine.sum(dim=2), down), moments(spine.sum(dim=1), across)
     grids = {
         "wall": (back, _WALL_REACH[0] * depth, left, _WALL_REACH[1] * width),
         "spine": (spine_back, _SPINE_REACH[0] * depth, spine_left, _SPINE_REACH[1] * width),

@@ -65,7 +65,7 @@ class PaperGenerator(nn.Module):
     @torch.inference_mode()
     def generate(self, framed: FramedSlice, acquired: MeasuredSlice, journey: Journey, outliner: Outliner) -> Generated:
         device, field = self.goal.device, field_to_slice(framed.canvas_to_slice)
-        source = windowed(sample_hu(torch.from_numpy(framed.coarse_hu())[None, None], positions(field, SHAPE)))
+        source = windowed(sample_hu(torch.from_numpy(framed.coarse_hu)[None, None], positions(field, SHAPE)))
         prior = torch.randn(1, LATENT, generator=torch.Generator().manual_seed(journey.sample))
         made = self.decode(self.encode(source.to(device)), prior.to(device)).cpu()
         # The window's floor is both air and the darkest fat; only air is flat there.

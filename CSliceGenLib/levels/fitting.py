@@ -29,7 +29,8 @@ def fit_levels(coarse: Floats, phase: NDArray[np.complexfloating], read_z_mm: Fl
     def spine(anchor_level: Floats, stature: Floats, at_mm: Floats) -> Floats:
         return level_at_depth(depth_mm(anchor_level) + (anchor_mm - at_mm) / stature)
 
-    candidates = spine(_CANDIDATE_LEVELS[:, None, None], _STATURES[:, None], read_z_mm)
+    candidates = spine(_CANDIDATE_LEVELS[:, None, None], _STATURES[:, None], read_z_mm).astype(np.float32)
+    coarse, phase = coarse.astype(np.float32), phase.astype(np.complex64)  # cosines and logarithms are far quicker so
     miss = (candidates.clip(*KNOWN_RANGE) - coarse.clip(*KNOWN_RANGE)) / _COARSE_SPREAD
     by_anatomy = -4 * np.log1p(miss**2 / 7).mean(axis=2)  # Student's t: head and legs give wild readings
     by_phase = (abs(phase) * np.cos(2 * np.pi * candidates - np.angle(phase))).mean(axis=2)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from CSliceGenLib.scan.body import find_body, resized
+from CSliceGenLib.scan.body import Body, Mask, find_body, shrunk
 from CSliceGenLib.scan.hounsfield import check_hounsfield
 from CSliceGenLib.scan.slices import AIR_HU, AxialSlice, Scan
 
@@ -41,7 +41,7 @@ def to_hu(tone: Tensor) -> Tensor:
 
 def pixel_centres(side: int, device: torch.device) -> Tensor:
     """The positions of the pixels along one axis."""
-    return (torch.arange(side, device=device) * 2 + 1) / side - 1
+    return torch.linspace(1 / side - 1, 1 - 1 / side, side, device=device)
 
 
 def positions(affine: Tensor, shape: tuple[int, ...] = CANVAS_SHAPE) -> Tensor:
@@ -50,6 +50,19 @@ def positions(affine: Tensor, shape: tuple[int, ...] = CANVAS_SHAPE) -> Tensor:
     down, across = rows[:, None] * affine[:2, 1], columns[:, None] * affine[:2, 0] + affine[:2, 2]
     # As complex numbers, since torch broadcasts slowly over a last axis of two.
     return torch.view_as_real(torch.view_as_complex(down)[:, None] + torch.view_as_complex(across))[None]
+
+
+def moments(profile: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
+    """The mean and the standard deviation of `places`, weighed by each row of `profile`."""
+    weights = (profile + 1e-6) / (profile + 1e-6).sum(dim=1, keepdim=True)
+    mean = (weights * places).sum(dim=1, keepdim=True)
+    return mean, (weights * (places - mean).square()).sum(dim=1, keepdim=True).sqrt()
+
+
+def blurred(maps: Tensor, pixels: float) -> Tensor:
+    rows, columns = (torch.arange(side, device=maps.device) for side in maps.shape[2:])
+    down, across = ((-0.5 * ((at[:, None] - at) / pixels) ** 2).clamp(min=-20).softmax(dim=1) for at in (rows, columns))
+    return down @ maps @ across.T
 
 
 def through(affine: Tensor, canvas_positions: Tensor) -> Tensor:
@@ -85,9 +98,7 @@ class FramedSlice:
     """A slice with its body found and a canvas laid over it."""
 
     axial: AxialSlice
-    body_hu: NDArray[np.float32]
-    """The slice with air in place of table, arms and padding."""
-    body_mask: NDArray[np.bool_]
+    body: Body
     canvas_to_slice: Tensor
 
     @classmethod
@@ -97,14 +108,24 @@ class FramedSlice:
         affine = np.eye(3)
         affine[:2, :2] = plane_to_slice @ body.axes_mm / _BODY_SHARE
         affine[:2, 2] = plane_to_slice @ body.centre_mm
-        body_hu = np.where(body.mask, np.maximum(axial.hu, AIR_HU), AIR_HU).astype(np.float32)
-        return cls(axial, body_hu, body.mask, torch.tensor(affine, dtype=torch.float32))
+        return cls(axial, body, torch.tensor(affine, dtype=torch.float32))
 
+    @cached_property
+    def body_mask(self) -> Mask:
+        return self.body.mask_on(self.axial.hu.shape)
+
+    @cached_property
+    def body_hu(self) -> NDArray[np.float32]:
+        """The slice with air in place of table, arms and padding."""
+        return np.where(self.body_mask, np.maximum(self.axial.hu, AIR_HU), np.float32(AIR_HU))
+
+    @cached_property
     def coarse_hu(self) -> NDArray[np.float32]:
         """Fine pixels averaged, so that sampling the canvas does not alias their noise."""
-        sides = zip(self.body_hu.shape, self.axial.spacing_mm, strict=True)
+        sides = zip(self.axial.hu.shape, self.axial.spacing_mm, strict=True)
         shape = tuple(side // max(1, round(_COARSE_PIXEL_MM / mm)) for side, mm in sides)
-        return resized(np.minimum(self.body_hu, BRIGHTEST_HU), shape)
+        coarse = shrunk(self.axial.hu.clip(AIR_HU, BRIGHTEST_HU), shape)
+        return np.where(self.body.mask_on(shape), coarse, np.float32(AIR_HU))
 
     @property
     def canvas_pixel_mm(self) -> NDArray[np.float64]:
@@ -115,7 +136,7 @@ class FramedSlice:
     @cached_property
     def tone(self) -> Tensor:
         """The canvas: [1, 1, rows, columns]."""
-        return to_tone(sample_hu(torch.from_numpy(self.coarse_hu())[None, None], positions(self.canvas_to_slice)))
+        return to_tone(sample_hu(torch.from_numpy(self.coarse_hu)[None, None], positions(self.canvas_to_slice)))
 
     def slice_on_canvas(self, device: torch.device) -> Tensor:
         """The canvas position of each of the slice's pixels."""

@@ -29,16 +29,21 @@ def loader(folder: Path, device: torch.device, *, float32: bool = False) -> Load
     return loaded
 
 
-def _for_inference(network: Network, device: torch.device, dtype: torch.dtype) -> Network:
-    """Normalisation is folded into the convolutions, which run in `dtype`. Geometry and levels stay float32."""
-    for parent in list(network.modules()):
+def frozen(network: Network) -> Network:
+    """With its normalisation folded into its convolutions."""
+    for parent in list(network.eval().modules()):
         for (name, first), (next_name, second) in pairwise(list(parent.named_children())):
             if isinstance(first, nn.Conv2d) and isinstance(second, nn.BatchNorm2d):
                 setattr(parent, name, fuse_conv_bn_eval(first, second))
                 setattr(parent, next_name, nn.Identity())
-    for part in network.modules():
+    return network.requires_grad_(False)
+
+
+def _for_inference(network: Network, device: torch.device, dtype: torch.dtype) -> Network:
+    """The convolutions run in `dtype`. Geometry and levels stay float32."""
+    for part in frozen(network).modules():
         if isinstance(part, UNet | ResNetTrunk):
             part.to(dtype)
             if (rows := batch_size(device)) > 1:
                 part.forward = Batched(part.forward, rows)  # type: ignore[assignment, method-assign]
-    return placed(network, device).requires_grad_(False)
+    return placed(network, device)

@@ -55,7 +55,7 @@ class AxialSlice:
     hu: NDArray[np.float32]
     index_to_lps_mm: NDArray[np.float64]
 
-    @property
+    @cached_property
     def spacing_mm(self) -> tuple[float, float]:
         """Between rows, then between columns, as `hu` is indexed."""
         across, down = np.linalg.norm(self.index_to_lps_mm[:3, :2], axis=0)

@@ -19,5 +19,9 @@ def signed(hu: NDArray[np.float32]) -> NDArray[np.float32]:
 
 def is_signed(hu: NDArray[np.float32]) -> bool:
     """However it has since been flipped or turned."""
-    views = (np.rot90(side, turns) for side in (hu, hu.T) for turns in range(4))
-    return any(np.array_equal(view[: len(_SIGNATURE_HU), : _SIGNATURE_HU.shape[1]], _SIGNATURE_HU) for view in views)
+    views = (side[::down, ::across] for side in (hu, hu.T) for down in (1, -1) for across in (1, -1))
+    return any(
+        view[0, 0] == _SIGNATURE_HU[0, 0]
+        and np.array_equal(view[: len(_SIGNATURE_HU), : _SIGNATURE_HU.shape[1]], _SIGNATURE_HU)
+        for view in views
+    )

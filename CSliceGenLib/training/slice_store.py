@@ -76,7 +76,7 @@ def _row(framed: FramedSlice, regions: LabelMap) -> Row:
     measured = MeasuredSlice(framed.axial, regions)
     description = describe(framed, measured)
     return {
-        "hu": framed.coarse_hu().round().astype(np.int16),
+        "hu": framed.coarse_hu.round().astype(np.int16),
         "regions": regions,
         "canvas_to_slice": framed.canvas_to_slice.numpy(),
         "tissue_cm2": measured.tissue_cm2,

@@ -7,6 +7,7 @@ from queue import SimpleQueue
 from typing import Any, BinaryIO
 
 from CSliceGenLib.errors import RefusedError
+from CSliceGenLib.importing import imported
 from CSliceGenLib.scan.slices import Scan
 from CSliceGenLib.worker.messages import Decoder, Message, encode
 
@@ -44,8 +45,7 @@ def main() -> None:
         return inbox.get()["pixels"]
 
     def perform(job: Message) -> Any:
-        from CSliceGenLib.worker import jobs
-
+        jobs = imported("CSliceGenLib.worker.jobs")
         scan = {"scan": Scan(**job["scan"], read_pixels=read_pixels)} if job["scan"] else {}
         return getattr(jobs, job["kind"])(progress=progress, **scan, **job["options"])
 

@@ -24,7 +24,7 @@ def test_the_axes_follow_a_turn_unless_the_body_is_round_or_on_its_side(depth_mm
 
 
 def test_the_table_is_left_out_and_bowel_gas_kept(sample):
-    mask = find_body(sample).mask
+    mask = find_body(sample).mask_on(sample.hu.shape)
     assert (sample.hu[:100] > -400).sum() > 1000
     assert not mask[:100].any()
     assert (sample.hu[270:330, 300:380] < -800).any()
@@ -40,7 +40,7 @@ def test_a_fold_of_fat_is_not_taken_for_an_arm():
     hu = np.full((400, 500), -1000)
     hu[disc(hu.shape, 200, 370, 45)] = -100
     hu[disc(hu.shape, 200, 220, 130)] = 30
-    assert find_body(slice_of(hu)).mask[hu == -100].mean() > 0.99
+    assert find_body(slice_of(hu)).mask_on(hu.shape)[hu == -100].mean() > 0.99
 
 
 def test_an_empty_slice_is_refused():

@@ -33,7 +33,7 @@ def train(run: Run) -> None:
         at = framed.slice_on_canvas(chances.device)
         doubtful = in_doubt(sample(chances, at)[0, Region.MUSCLE_WALL])
         noise_hu = _NOISE_HU * np.random.default_rng(0).standard_normal(regions.shape, np.float32)
-        noisy = replace(framed, body_hu=framed.body_hu + noise_hu)
+        noisy = replace(framed, axial=framed.axial.with_hu(framed.axial.hu + noise_hu))
         evidence = [border_evidence(chances, at[0, doubtful], one) for one in (framed, noisy)]
         return {"evidence": torch.cat(evidence).half().numpy(), "truth": np.tile(regions[doubtful.numpy()], 2)}
 
