@@ -11,6 +11,7 @@ from CSliceGenLib.generation.generator import Generator, LayoutGenerator
 from CSliceGenLib.generation.layout import LayoutNetwork
 from CSliceGenLib.generation.painter import PainterNetwork
 from CSliceGenLib.generation.paper import PaperGenerator
+from CSliceGenLib.generation.reshaping import ShapeModel
 from CSliceGenLib.levels.reader import LevelReader
 from CSliceGenLib.networks.inference import loader
 from CSliceGenLib.networks.weights import load_weights, weights_digest, weights_path
@@ -35,5 +36,6 @@ class Models:
             names, generator = PAPER_MODEL_NAMES, loaded(PaperGenerator(), "paper")
         else:
             networks = loaded(LayoutNetwork(), "layout"), loaded(PainterNetwork(), "painter")
-            names, generator = MODEL_NAMES, LayoutGenerator(*networks, load_weights(AreaModel(), folder, "areas"))
+            shape, areas = load_weights(ShapeModel(), folder, "shape"), load_weights(AreaModel(), folder, "areas")
+            names, generator = MODEL_NAMES, LayoutGenerator(shape, *networks, areas)
         return cls(outliner, level, generator, weights_digest(folder, names)[:12])

@@ -11,7 +11,7 @@ SAMPLE = RESOURCES / "Sample" / "explicit_VR-UN.dcm"
 
 OUTLINER_NAMES = ("regions", "edges")
 LEVEL_NAMES = ("level", "count")
-MODEL_NAMES: tuple[str, ...] = (*OUTLINER_NAMES, *LEVEL_NAMES, "layout", "painter", "areas")
+MODEL_NAMES: tuple[str, ...] = (*OUTLINER_NAMES, *LEVEL_NAMES, "shape", "layout", "painter", "areas")
 """What a model folder holds, in the order of training."""
 PAPER_MODEL_NAMES: tuple[str, ...] = (*OUTLINER_NAMES, *LEVEL_NAMES, "paper")
 """What it holds instead if its generator is the paper's."""

@@ -61,9 +61,13 @@ def near_gas(axial: AxialSlice) -> NDArray[np.bool_]:
     reach = [int(_GAS_RIM_MM / mm) for mm in axial.spacing_mm]
     down, across = (np.arange(-pixels, pixels + 1) * mm for pixels, mm in zip(reach, axial.spacing_mm, strict=True))
     gas, (rows, columns) = np.pad(axial.hu <= GAS_HU, [(pixels, pixels) for pixels in reach]), axial.hu.shape
-    near = np.zeros((rows, columns), bool)
-    for row, column in np.argwhere(np.hypot(down[:, None], across) <= _GAS_RIM_MM):
-        near |= gas[row : row + rows, column : column + columns]
+    half_widths = (np.hypot(down[:, None], across) <= _GAS_RIM_MM).sum(axis=1) // 2
+    near, widened = np.zeros((rows, columns), bool), np.zeros((len(gas), columns), bool)
+    for half_width in range(reach[1] + 1):  # a disc is a pile of rows, and each is a narrower one widened
+        for column in {reach[1] - half_width, reach[1] + half_width}:
+            widened |= gas[:, column : column + columns]
+        for row in np.flatnonzero(half_widths == half_width):
+            near |= widened[row : row + rows]
     return near
 
 
@@ -76,6 +80,6 @@ def tissue_map(axial: AxialSlice, regions: LabelMap, ranges: TissueRanges = STAN
     fat = within(ranges.fat_hu)
     if ranges.visceral_fat_hu != ranges.fat_hu:
         fat = np.where(in_cavity(regions), within(ranges.visceral_fat_hu), fat)
-    tissues = _FAT_IN[regions] * (fat & ~near_gas(axial))
+    tissues = _FAT_IN.take(regions) * (fat & ~near_gas(axial))
     tissues[within(ranges.muscle_hu) & (regions == Region.MUSCLE_WALL.value)] = Tissue.MUSCLE
     return tissues

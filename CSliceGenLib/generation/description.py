@@ -12,6 +12,7 @@ from CSliceGenLib.composition.labels import Region, in_cavity
 from CSliceGenLib.composition.materials import material_maps
 from CSliceGenLib.composition.measures import MeasuredSlice
 from CSliceGenLib.composition.tissues import STANDARD_RANGES
+from CSliceGenLib.generation.shape import Shape
 from CSliceGenLib.networks.canvas import FramedSlice, positions, sample_labels, to_hu
 from CSliceGenLib.scan.body import Mask
 
@@ -27,6 +28,7 @@ class Description:
     body_cm2: float
     traits: NDArray[np.float64]
     """Proportions, so that the body's size counts only once, then maps. The roots of the tissues' shares come first."""
+    shape: Shape
 
 
 def describe(framed: FramedSlice, measured: MeasuredSlice) -> Description:
@@ -82,4 +84,4 @@ def describe(framed: FramedSlice, measured: MeasuredSlice) -> Description:
         (spine_back_mm - cavity_back_mm + cavity_depth_mm) / radius_mm,
     ]
     maps = coarse_maps(material_maps(framed.tone, on_canvas))
-    return Description(body_cm2, np.concatenate([traits, maps.flatten().numpy()]))
+    return Description(body_cm2, np.concatenate([traits, maps.flatten().numpy()]), Shape.of(on_canvas))

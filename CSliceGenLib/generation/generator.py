@@ -1,11 +1,11 @@
-"""What a generator gives, and the shipped one: layout, paint, then resize to the forecast areas."""
+"""What a generator gives, and the shipped one: shape, layout, paint, then resize to the forecast areas."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from CSliceGenLib.composition.labels import LabelMap
+from CSliceGenLib.composition.labels import LabelMap, Tissue
 from CSliceGenLib.composition.measures import MEASURES, TISSUES_TO_MEASURES, Intervals, MeasuredSlice
 from CSliceGenLib.composition.outliner import Outliner
 from CSliceGenLib.composition.tissues import STANDARD_RANGES
@@ -13,8 +13,10 @@ from CSliceGenLib.generation.areas import AreaModel
 from CSliceGenLib.generation.description import describe
 from CSliceGenLib.generation.layout import LayoutNetwork
 from CSliceGenLib.generation.painter import PainterNetwork
+from CSliceGenLib.generation.reshaping import ShapeModel
 from CSliceGenLib.generation.resizing import VISCERAL, resize_tissues
-from CSliceGenLib.generation.synthesis import synthesise
+from CSliceGenLib.generation.streaks import with_streaks
+from CSliceGenLib.generation.synthesis import Station, planned, synthesised
 from CSliceGenLib.networks.canvas import FramedSlice
 from CSliceGenLib.scan.slices import AxialSlice, Floats
 
@@ -61,6 +63,7 @@ def _scaled(cm2: Floats, before_cm2: Floats, after_cm2: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class LayoutGenerator:
+    shape: ShapeModel
     layout: LayoutNetwork
     painter: PainterNetwork
     areas: AreaModel
@@ -68,22 +71,26 @@ class LayoutGenerator:
 
     def generate(self, framed: FramedSlice, acquired: MeasuredSlice, journey: Journey, outliner: Outliner) -> Generated:
         source, goal, level_is_given, sample = journey
-        axial, uncertainty, changes = synthesise(
-            self.layout, self.painter, framed, acquired.regions, source, goal, sample
-        )
+        # The forecasts know the network's regions and the standard ranges. Corrections and other ranges scale them.
+        known = acquired.automatic or acquired
+        known = known if known.ranges == STANDARD_RANGES else replace(known, ranges=STANDARD_RANGES)
+        description = describe(framed, known)
+        way = Station(source, description.shape), Station(goal, self.shape.forecast(description, source, goal))
+        plan = planned(self.layout, framed, acquired.regions, *way)
+        forecast = self.areas.forecast(description, plan.tissue_changes, source, goal, level_is_given=level_is_given)
+        planned_cm2 = (known.tissue_cm2 + plan.tissue_changes * description.body_cm2).clip(0)
+        fat_factor = np.divide(*(cm2[VISCERAL].sum() + _SOFTENING_CM2 for cm2 in (forecast.tissue_cm2, planned_cm2)))
+        axial, uncertainty = synthesised(self.layout, self.painter, framed, plan, float(fat_factor), sample)
         painted = FramedSlice.of(axial)
         outlined = MeasuredSlice(axial.with_hu(painted.body_hu), outliner.outline(painted), acquired.ranges)
 
-        # The area model knows the network's regions and the standard ranges. Corrections and other ranges scale it.
-        known = acquired.automatic or acquired
-        known = known if known.ranges == STANDARD_RANGES else replace(known, ranges=STANDARD_RANGES)
-        forecast = self.areas.forecast(describe(framed, known), changes, source, goal, level_is_given=level_is_given)
         wanted_cm2 = _scaled(forecast.tissue_cm2, known.tissue_cm2, acquired.tissue_cm2)
         visceral_cm2 = _scaled(
             *(areas[VISCERAL].sum() for areas in (forecast.tissue_cm2, known.tissue_cm2, acquired.tissue_cm2))
         )
         wanted_cm2[VISCERAL] *= visceral_cm2 / max(1e-6, wanted_cm2[VISCERAL].sum())  # a moved border keeps the total
-        measured = resize_tissues(outlined, wanted_cm2, outliner.device)
+        streaked = with_streaks(outlined, wanted_cm2[Tissue.INTERMUSCULAR_FAT - 1])
+        measured = resize_tissues(streaked, wanted_cm2, outliner.device)
         measured = replace(measured, axial=_in_its_surroundings(measured, framed))
 
         shown_cm2 = measured.tissue_cm2 @ TISSUES_TO_MEASURES

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from CSliceGenLib.composition.materials import MATERIALS
-from CSliceGenLib.generation.layout import CONDITIONS, Layout, LevelCode, novelty, warped
+from CSliceGenLib.generation.layout import CONDITIONS, Layout, LevelCode, novelty
 from CSliceGenLib.networks.canvas import CANVAS_SHAPE
 from CSliceGenLib.networks.unet import UNet, enlarged
 
@@ -15,10 +15,8 @@ NOISE_SHAPE = (1, CANVAS_SHAPE[0] // 8, CANVAS_SHAPE[1] // 8)
 
 class Painting(NamedTuple):
     tone: Tensor
-    moved: Tensor
-    """The warped source."""
     kept: Tensor
-    """How much of `tone` comes from `moved`."""
+    """How much of `tone` comes from the source."""
 
 
 class PainterNetwork(nn.Module):
@@ -28,12 +26,10 @@ class PainterNetwork(nn.Module):
         self.unet = UNet(4 + len(MATERIALS), 2, (16, 40, 72, 96, 128), CONDITIONS)
 
     def forward(self, tone: Tensor, layout: Layout, levels: Tensor, noise: Tensor) -> Painting:
-        moved = warped(tone, layout.flow, "bicubic").clamp(-1, 1)
-        plan = enlarged(
-            torch.cat([layout.expected, layout.kept], dim=1).contiguous(memory_format=torch.channels_last), tone
-        )
-        gate, change = self.unet(torch.cat([moved, plan, 0.5 * enlarged(noise, tone)], dim=1), self.code(levels)).split(
-            1, dim=1
-        )
-        changed = novelty(levels) * gate.sigmoid()
-        return Painting(torch.lerp(moved, plan[:, :1] + 0.5 * change, changed), moved, 1 - changed)
+        plan = torch.cat([layout.expected, layout.kept, layout.lost_bone()], dim=1)
+        plan = enlarged(plan.contiguous(memory_format=torch.channels_last), tone)
+        expected_tone, lost = plan[:, :1], plan[:, -1:]
+        seen = torch.cat([torch.lerp(tone, expected_tone, lost), plan[:, :-1], 0.5 * enlarged(noise, tone)], dim=1)
+        gate, change = self.unet(seen, self.code(levels)).split(1, dim=1)
+        kept = (1 - novelty(levels) * gate.sigmoid()) * (1 - lost)
+        return Painting(torch.lerp(expected_tone + 0.5 * change, tone, kept), kept)

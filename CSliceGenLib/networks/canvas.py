@@ -23,6 +23,7 @@ BRIGHTEST_HU = 275.0
 """Most training scans are clipped here, so the networks see nothing above it."""
 _BODY_SHARE = 0.85  # leaves room for a target level that is wider than the source
 _COARSE_PIXEL_MM = 1.5
+_WORTH_SHARING = 30_000
 _KNEE_HU, _KNEE_TONE = -175.0, -0.7
 _GAS_SLOPE = (_KNEE_TONE + 1) / (_KNEE_HU - AIR_HU)
 _TISSUE_SLOPE = (1 - _KNEE_TONE) / (BRIGHTEST_HU - _KNEE_HU)
@@ -71,13 +72,19 @@ def through(affine: Tensor, canvas_positions: Tensor) -> Tensor:
     return torch.view_as_real(torch.complex(*planes))
 
 
-def sample(images: Tensor, at: Tensor, mode: str = "bilinear") -> Tensor:
-    return functional.grid_sample(images, at, mode, "border", align_corners=False)
+def sample(images: Tensor, at: Tensor, mode: str = "bilinear", beyond: str = "border") -> Tensor:
+    """On a CPU torch gives each image one thread, so a lone image's many positions are dealt out as a batch."""
+    count, shares = at[0, ..., 0].numel(), torch.get_num_threads()
+    if len(images) > 1 or shares == 1 or count < _WORTH_SHARING or at.device.type != "cpu":
+        return functional.grid_sample(images, at, mode, beyond, align_corners=False)
+    dealt = functional.pad(at.reshape(-1, 2), [0, 0, 0, -count % shares]).view(shares, 1, -1, 2)
+    found = functional.grid_sample(images.expand(shares, -1, -1, -1), dealt, mode, beyond, align_corners=False)
+    return found.transpose(0, 1).flatten(1)[:, :count].reshape(1, -1, *at.shape[1:3])
 
 
 def sample_hu(hu: Tensor, at: Tensor) -> Tensor:
     """Beyond the image is air."""
-    return functional.grid_sample(hu - AIR_HU, at, "bicubic", "zeros", align_corners=False) + AIR_HU
+    return sample(hu - AIR_HU, at, "bicubic", "zeros") + AIR_HU
 
 
 def sample_without_halo(hu: Tensor, at: Tensor) -> Tensor:
@@ -85,12 +92,12 @@ def sample_without_halo(hu: Tensor, at: Tensor) -> Tensor:
     squeeze = _GAS_SLOPE / _TISSUE_SLOPE
     air = (AIR_HU - _KNEE_HU) * squeeze
     flattened = functional.leaky_relu(hu - _KNEE_HU, squeeze) - air
-    moved = functional.grid_sample(flattened, at, "bicubic", "zeros", align_corners=False).clamp(min=0)
+    moved = sample(flattened, at, "bicubic", "zeros").clamp(min=0)
     return functional.leaky_relu(moved + air, 1 / squeeze) + _KNEE_HU
 
 
 def sample_labels(labels: Tensor, at: Tensor) -> Tensor:
-    return functional.grid_sample(labels.float(), at, "nearest", "zeros", align_corners=False).long()
+    return sample(labels.float(), at, "nearest", "zeros").long()
 
 
 @dataclass(frozen=True, eq=False)

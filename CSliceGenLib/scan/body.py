@@ -44,12 +44,13 @@ def shrunk(values: NDArray[np.float32], shape: tuple[int, ...]) -> NDArray[np.fl
     return np.array(Image.fromarray(values).resize((shape[1], shape[0]), Image.Resampling.BOX, reducing_gap=shortcut))
 
 
-def _around(mask: Mask, pixels: int) -> tuple[slice, ...]:
+def around(mask: Mask, pixels: int) -> tuple[slice, ...]:
+    """The rows and columns that hold a mask, with a margin."""
     ends = (np.flatnonzero(mask.any(axis=axis))[[0, -1]] for axis in (1, 0))
     return tuple(slice(max(0, first - pixels), last + 1 + pixels) for first, last in ends)
 
 
-def _grown(mask: Mask) -> Mask:
+def grown(mask: Mask) -> Mask:
     """By one pixel, corners too."""
     padded = np.pad(mask, 1)
     tall = padded[:-2] | padded[1:-1] | padded[2:]
@@ -65,14 +66,14 @@ def find_body(axial: AxialSlice) -> Body:
     body = _opened(depth_mm, _TABLE_RADIUS_MM, pixel_mm)
     if body.sum() * pixel_mm.prod() / 100 < _SMALLEST_TRUNK_CM2:
         raise RefusedError("no body was found in the slice")
-    near = _around(body, 2)
+    near = around(body, 2)
     body[near] &= ~_arms(hu[near], body[near], depth_mm[near], pixel_mm)
 
     rows_and_columns = (np.argwhere(body) + 0.5) / body.shape - 0.5
     points_mm = (rows_and_columns * axial.hu.shape)[:, ::-1] @ axial.index_to_plane_mm.T
     roll = _roll(points_mm)
     directions = np.array([[np.cos(roll), -np.sin(roll)], [np.sin(roll), np.cos(roll)]])
-    return Body(_grown(body), points_mm.mean(axis=0), 2 * directions * (points_mm @ directions).std(axis=0))
+    return Body(grown(body), points_mm.mean(axis=0), 2 * directions * (points_mm @ directions).std(axis=0))
 
 
 def _roll(points_mm: NDArray[np.float64]) -> float:
@@ -95,7 +96,7 @@ def _opened(depth_mm: NDArray[np.float64], radius_mm: float, pixel_mm: NDArray[n
     if not count:
         return np.zeros(depth_mm.shape, bool)
     core, reach_mm = cores == 1 + np.bincount(cores.ravel())[1:].argmax(), radius_mm + pixel_mm.max() / 2
-    near, swept = _around(core, int(reach_mm / pixel_mm.min())), np.zeros(core.shape, bool)
+    near, swept = around(core, int(reach_mm / pixel_mm.min())), np.zeros(core.shape, bool)
     swept[near] = ndimage.distance_transform_edt(~core[near], pixel_mm) <= reach_mm
     return swept & (depth_mm > 0)
 

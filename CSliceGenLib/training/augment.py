@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from CSliceGenLib.composition.labels import Region, in_cavity
+from CSliceGenLib.generation.disc import REACH
 from CSliceGenLib.networks.canvas import CANVAS_SHAPE, positions, sample, to_tone
 
 
@@ -48,6 +49,17 @@ def random_positions(*, mirror: bool) -> Tensor:
     return (grid * (1 + build) + 0.02 * smooth_noise(1, 2, (4, 5))).permute(0, 2, 3, 1)
 
 
+def random_disc_positions() -> Tensor:
+    """The disc's pixel positions, turned a little and bent, most where the organs are. The rim stays the rim."""
+    turn = 0.1 * (2 * float(torch.rand(())) - 1)
+    cos, sin = math.cos(turn), math.sin(turn)
+    grid = positions(torch.tensor([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])).permute(0, 3, 1, 2).contiguous()
+    depth = (1 - REACH**2 * grid.square().sum(dim=1, keepdim=True)).clamp(min=0)
+    from_spine = (grid - torch.tensor([0, 0.4])[:, None, None]).square().sum(dim=1, keepdim=True)
+    freedom = depth.clamp(max=0.6) * (0.35 + 2 * from_spine).clamp(max=1)
+    return (grid + 0.09 * freedom * smooth_noise(1, 2, (4, 5))).permute(0, 2, 3, 1)
+
+
 def other_protocol(hu: Tensor, regions: Tensor) -> Tensor:
     """Another contrast phase and calibration. Channels are slices of one scan, and change alike."""
     count = len(hu)
@@ -84,8 +96,9 @@ def other_scanner(hu: Tensor, regions: Tensor) -> Tensor:
     return torch.lerp(tone, _box(tone), uniform(-0.5, 0.6, len(tone))).clamp(-1, 1)
 
 
-def undone(images: Tensor, drawn_at: Tensor, wanted_at: Tensor) -> Tensor:
-    """`images` were sampled at `drawn_at`, which is near the identity. Returns them as if sampled at `wanted_at`."""
+def undone(images: Tensor, drawn_at: Tensor) -> Tensor:
+    """`images` were sampled at `drawn_at`, which is near the identity. Returns them as if sampled at the identity."""
+    wanted_at = positions(torch.eye(3, device=images.device), images.shape[2:]).expand_as(drawn_at)
     field, at = drawn_at.permute(0, 3, 1, 2), wanted_at
     for _ in range(10):
         at = at + wanted_at - sample(field, at).permute(0, 2, 3, 1)

@@ -20,6 +20,8 @@ from CSliceGenLib.composition.outliner import Outliner
 from CSliceGenLib.errors import RefusedError
 from CSliceGenLib.files import staged
 from CSliceGenLib.generation.description import describe
+from CSliceGenLib.generation.disc import from_disc
+from CSliceGenLib.generation.shape import Shape
 from CSliceGenLib.levels.reader import LevelReader
 from CSliceGenLib.levels.regression import survey_scan
 from CSliceGenLib.networks.canvas import FramedSlice, framer, sample_hu, sample_labels, through
@@ -32,7 +34,7 @@ from CSliceGenLib.training import processes
 from CSliceGenLib.training.dataset import DataScan, LabelledSlice, held_out_people, labelled_slices, scans_in
 from CSliceGenLib.training.run import Run
 
-_LAYOUT = "4"  # part of each folder's name; a change here makes the store anew
+_LAYOUT = "5"  # part of each folder's name; a change here makes the store anew
 _FINEST_STEP_MM = 2.4
 _FEWEST_ABDOMINAL_SLICES = 4
 
@@ -54,6 +56,10 @@ class StoredScan:
     def _frames(self) -> Tensor:
         return torch.tensor(self["canvas_to_slice"])
 
+    @cached_property
+    def _shapes(self) -> Tensor:
+        return torch.tensor(self["shape"])
+
     def frame(self, index: int) -> Tensor:
         return self._frames[index]
 
@@ -66,10 +72,21 @@ class StoredScan:
         """All in the first one's frame."""
         return self.sampled(indices, through(self.frame(indices[0]), canvas_positions))
 
+    def shape(self, index: int) -> Shape:
+        return Shape(self._shapes[index])
+
+    def on_disc(self, index: int, places: Tensor) -> tuple[Tensor, Tensor]:
+        return self.on_canvas([index], from_disc(self.shape(index), places))
+
 
 class Split(NamedTuple):
     training: list[StoredScan]
     held_out: list[StoredScan]
+
+
+def abdomens(scans: Iterable[StoredScan]) -> list[StoredScan]:
+    """Without the chests and pelvises, which only teach what to refuse."""
+    return [scan for scan in scans if not scan.is_beyond]
 
 
 def _row(framed: FramedSlice, regions: LabelMap) -> Row:
@@ -82,6 +99,7 @@ def _row(framed: FramedSlice, regions: LabelMap) -> Row:
         "tissue_cm2": measured.tissue_cm2,
         "body_cm2": description.body_cm2,
         "traits": description.traits,
+        "shape": description.shape.numbers.numpy(),
     }
 
 

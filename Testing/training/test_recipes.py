@@ -15,7 +15,8 @@ from CSliceGenLib import Analyser, RefusedError, read_scan
 from CSliceGenLib.cli.main import main
 from CSliceGenLib.composition.labels import Region
 from CSliceGenLib.export.labels import write_labels
-from CSliceGenLib.networks.canvas import positions, sample
+from CSliceGenLib.generation.description import describe
+from CSliceGenLib.networks.canvas import FramedSlice, sample
 from CSliceGenLib.resources import MODELS, SAMPLE
 from CSliceGenLib.training import augment
 from CSliceGenLib.training.recipes.level import self_supervised_losses
@@ -169,6 +170,24 @@ def test_fine_tuned_areas_stay_near_the_model_that_they_start_from(prepared, res
     assert tuned.generated.tissue_cm2 == pytest.approx(result.generated.tissue_cm2, rel=0.15, abs=3)
 
 
+def test_a_fresh_shape_model_learns_the_change_that_its_scans_show(train, tmp_path, analyser, result):
+    assert train("shape") == 0
+    own = describe(FramedSlice.of(result.acquired.axial), result.acquired)
+    shown, learnt = (
+        one.models.generator.shape.forecast(own, 1.0, 4).numbers
+        for one in (analyser, Analyser("cpu", tmp_path / "models"))
+    )
+    assert (learnt - shown).norm() < 0.6 * (own.shape.numbers - shown).norm()
+
+
+def test_a_fresh_count_network_learns_the_levels_of_its_scans(train, tmp_path, analyser, volumes):
+    assert train("count", "--steps", 200) == 0
+    scan = read_scan(volumes / "person1.nii.gz")
+    tones = [FramedSlice.of(scan.slice(index)).tone for index in (1, 7, 16)]
+    counted = Analyser("cpu", tmp_path / "models").models.level.count(tones)
+    assert counted == pytest.approx(analyser.survey(scan).levels[[1, 7, 16]], abs=0.6)
+
+
 def test_the_papers_divergence_and_critic_loss_have_their_textbook_values():
     mean, log_variance = torch.randn(2, 3, 5)
     normal = torch.distributions.Normal
@@ -181,5 +200,5 @@ def test_the_papers_divergence_and_critic_loss_have_their_textbook_values():
 def test_augmentation_is_undone():
     torch.manual_seed(0)
     image, pose = augment.smooth_noise(1, 1, (5, 6)), augment.random_positions(mirror=False)
-    back = augment.undone(sample(image, pose), pose, positions(torch.eye(3)))
+    back = augment.undone(sample(image, pose), pose)
     assert (back - image)[..., 30:-30, 30:-30].abs().max() < 0.05 < (sample(image, pose) - image).abs().mean()

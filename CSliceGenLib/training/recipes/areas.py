@@ -14,19 +14,19 @@ from CSliceGenLib.composition.coarse_maps import CAVITY, FRAME, MAP_CELLS, MAPS,
 from CSliceGenLib.composition.labels import Tissue
 from CSliceGenLib.composition.measures import MAIN_MEASURES, MEASURES, TISSUES_TO_MEASURES
 from CSliceGenLib.errors import RefusedError
-from CSliceGenLib.generation.areas import DISTANCE_NODES, SOURCE_NODES, AreaModel, hats
+from CSliceGenLib.generation.areas import DISTANCE_NODES, AreaModel
 from CSliceGenLib.generation.description import PROPORTIONS
+from CSliceGenLib.generation.trend import hats
 from CSliceGenLib.networks.weights import load_weights, save_weights
 from CSliceGenLib.scan.slices import Floats
 from CSliceGenLib.training import processes
 from CSliceGenLib.training.pairs import is_source
+from CSliceGenLib.training.ridge import MOST_SLICES, fitted_slopes, learn_usual, misjudged
 from CSliceGenLib.training.run import Run
-from CSliceGenLib.training.slice_store import StoredScan, stored_scans
+from CSliceGenLib.training.slice_store import StoredScan, abdomens, stored_scans
 
 _FOLDS = 7
 _FEWEST_PEOPLE = 3
-_MOST_SLICES = 20_000
-_STEEPNESS_PENALTY, _BENDING_PENALTY = 2.0, 8.0
 # Spread, and the chance of a whole vertebra out: of a level estimated for a held-out person, then of a given one.
 _LEVEL_ERRORS = ((0.1, 0.13), (0.08, 0.0))
 _STARTING_MODEL_WORTH_PEOPLE = 20
@@ -74,12 +74,6 @@ def _slices(scan: StoredScan, most: int) -> _Slices:
     )
 
 
-def _misjudged(levels: Floats, seed: int, spread: float, miscount_chance: float = 0.0) -> Floats:
-    chance = np.random.default_rng(seed)
-    miscounts = chance.choice([-1, 1], len(levels)) * (chance.random(len(levels)) < miscount_chance)
-    return levels + spread * chance.normal(size=len(levels)) + miscounts
-
-
 def _components(unusual: Floats, spread: Floats, counts: _Counts) -> Floats:
     """From a row of `unusual` to its constant and the main components of the traits, weighed by how much they count."""
     by_map = np.zeros(len(MAPS) * MAP_CELLS)
@@ -94,31 +88,12 @@ def _components(unusual: Floats, spread: Floats, counts: _Counts) -> Floats:
     return block_diag(1, basis)
 
 
-def _slopes(rows: Floats, sources: Floats, change: Floats, weights: Floats, goal: int) -> Floats:
-    """By source node, column of `rows` and column of `change`."""
-    free = goal != SOURCE_NODES  # a slice at the target stays as it is
-    steepness, bending = (np.diff(np.eye(len(SOURCE_NODES)), order, axis=0)[:, free] for order in (1, 2))
-    penalty = _STEEPNESS_PENALTY * steepness.T @ steepness + _BENDING_PENALTY * bending.T @ bending
-    terms, trust = (hats(sources, SOURCE_NODES)[:, free, None] * rows[:, None]).reshape(len(rows), -1), 1.0
-    for _ in range(2):  # the second fit discounts slices that the first could not explain
-        weighted = terms.T * (weights * trust)
-        slopes = np.linalg.solve(weighted @ terms + np.kron(penalty, np.eye(rows.shape[1])), weighted @ change)
-        left = change - terms @ slopes
-        trust = 0.7 / np.sqrt(((left / (left.std(axis=0) + 1e-9)) ** 2).mean(axis=1)).clip(0.7)
-    by_node = np.zeros((len(SOURCE_NODES), rows.shape[1], change.shape[1]))
-    by_node[free] = slopes.reshape(by_node[free].shape)
-    return by_node
-
-
 def _fitted(slices: _Slices, start: AreaModel | None) -> AreaModel:
     """With a starting model, the penalties pull towards it instead of towards no change."""
     model = copy.deepcopy(start) if start else AreaModel()
     if not start:
-        nearness, mean = hats(slices.levels, SOURCE_NODES), slices.traits.mean(axis=0)
-        usual = mean + np.linalg.lstsq(nearness, slices.traits - mean, rcond=None)[0]
-        model.usual[:] = torch.from_numpy(usual)
-        model.spread[:] = torch.from_numpy((slices.traits - nearness @ usual).std(axis=0) + 1e-3)
-    sources = _misjudged(slices.levels, 0, 0.2)
+        learn_usual(model, slices.traits, slices.levels)
+    sources = misjudged(slices.levels)
     unusual = model.unusual(slices.traits, sources)
     bases = [
         (np.subtract(tissues, 1), _components(unusual, model.spread.numpy(), counts))
@@ -130,7 +105,7 @@ def _fitted(slices: _Slices, start: AreaModel | None) -> AreaModel:
             continue
         change = np.sqrt(slices.wanted[known, goal]) - model.roots(slices.traits[known], sources[known], goal)
         for tissues, basis in bases:
-            slopes = basis @ _slopes(unusual[known] @ basis, sources[known], change, slices.weights[known], goal)
+            slopes = basis @ fitted_slopes(unusual[known] @ basis, sources[known], change, slices.weights[known], goal)
             model.slopes[goal][..., tissues] += torch.from_numpy(slopes[..., tissues]).float()
     return model
 
@@ -158,10 +133,10 @@ def _report(slices: _Slices, forecast: Floats, goal: int) -> None:
 
 
 def train(run: Run) -> None:
-    scans = [scan for scan in stored_scans(run).training if not scan.is_beyond]
+    scans = abdomens(stored_scans(run).training)
     if processes.rank():
         return
-    each = [_slices(scan, max(4, _MOST_SLICES // len(scans))) for scan in scans]
+    each = [_slices(scan, max(4, MOST_SLICES // len(scans))) for scan in scans]
     slices = _Slices(*map(np.concatenate, zip(*each, strict=True)))
     people, numbers = np.unique(slices.people, return_inverse=True)
     if len(people) < _FEWEST_PEOPLE:
@@ -182,7 +157,7 @@ def train(run: Run) -> None:
                 continue
             raise RefusedError(f"no scan reaches {TARGETS[goal]}: fine-tune with --start-from instead")
         for given, error in enumerate(_LEVEL_ERRORS):
-            sources, forecast = _misjudged(known.levels, 1, *error), np.zeros((len(known.levels), len(MEASURES)))
+            sources, forecast = misjudged(known.levels, 1, *error), np.zeros((len(known.levels), len(MEASURES)))
             for fold, unseeing in blind.items():
                 own = folds[reaches] == fold
                 forecast[own] = unseeing.shares(known.traits[own], sources[own], goal) @ TISSUES_TO_MEASURES

@@ -11,7 +11,7 @@ from CSliceGenLib.training.pairs import Pairs, augmented_pairs, fixed_pairs, ran
 from CSliceGenLib.training.run import Run
 from CSliceGenLib.training.slice_store import stored_scans
 
-SCHEDULE = Schedule(steps=8000, learning_rate=3e-3, weight_decay=0.1)
+SCHEDULE = Schedule(steps=4000, learning_rate=3e-3, weight_decay=0.1)
 _BATCH = 8
 
 
@@ -22,9 +22,6 @@ def _losses(network: LayoutNetwork, pairs: Pairs) -> dict[str, Tensor]:
     return {
         "materials": -(materials * (chances + 1e-4).log()).sum(dim=1).mean(),
         "tone": 2 * functional.l1_loss(layout.expected[:, :1], tone),
-        "registration": (layout.moved[:, 1:] - materials).square().sum(dim=1).mean(),
-        # Without this the flow would tear organs apart to fill other organs' places.
-        "strain": 600 * (layout.flow.diff(dim=2).square().mean() + 2 * layout.flow.diff(dim=3).square().mean()),
         "areas": 2 * (chances - materials).mean(dim=(2, 3)).abs().sum(dim=1).mean(),
     }
 

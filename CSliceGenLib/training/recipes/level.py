@@ -15,7 +15,7 @@ from CSliceGenLib.training import augment
 from CSliceGenLib.training.backbone import load_resnet
 from CSliceGenLib.training.loop import Review, Schedule, fit
 from CSliceGenLib.training.run import Run
-from CSliceGenLib.training.slice_store import StoredScan, stored_scans
+from CSliceGenLib.training.slice_store import StoredScan, abdomens, stored_scans
 
 SCHEDULE = Schedule(steps=5000, learning_rate=1e-3)
 _BATCH = 16
@@ -64,7 +64,7 @@ def self_supervised_losses(scores: Tensor, z_mm: Tensor, upright: Tensor) -> dic
 def _read(network: LevelNetwork, scans: list[StoredScan]) -> tuple[LevelReading, Tensor]:
     """Readings of abdominal slices, and their levels."""
     readings, levels = [], []
-    for scan in [scan for scan in scans if not scan.is_beyond][:_MOST_SCANS_READ]:
+    for scan in abdomens(scans)[:_MOST_SCANS_READ]:
         indices = np.flatnonzero((scan.levels > -0.5) & (scan.levels < 5.5))[::2].tolist()
         hu = torch.cat([scan.on_canvas([index], positions(torch.eye(3)))[0] for index in indices])
         readings.append(network(to_tone(hu).to(network.coarse.weight.device)))

@@ -6,11 +6,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from CSliceGenLib.generation.layout import LayoutNetwork
+from CSliceGenLib.composition.materials import material_maps
+from CSliceGenLib.generation.layout import LayoutNetwork, visceral_share
 from CSliceGenLib.generation.painter import NOISE_SHAPE, PainterNetwork
 from CSliceGenLib.networks.canvas import to_tone
+from CSliceGenLib.networks.inference import frozen, loader
 from CSliceGenLib.networks.resnet import ResNetTrunk
-from CSliceGenLib.networks.weights import load_weights, placed
+from CSliceGenLib.networks.weights import placed
 from CSliceGenLib.training.augment import undone
 from CSliceGenLib.training.backbone import load_resnet
 from CSliceGenLib.training.critic import Critic
@@ -20,7 +22,8 @@ from CSliceGenLib.training.pairs import Pairs, PlainTargets, augmented_pairs, fi
 from CSliceGenLib.training.run import Run
 from CSliceGenLib.training.slice_store import stored_scans
 
-SCHEDULE = Schedule(steps=12000, learning_rate=1e-3, weight_decay=0.01, betas=(0.5, 0.99))
+SCHEDULE = Schedule(steps=12000, learning_rate=1e-3, weight_decay=0.01, betas=(0.5, 0.99), fine_tuning_share=0.7)
+_CRITIC_PACE = {"lr": 1e-3}
 _BATCH = 6
 
 
@@ -35,8 +38,8 @@ def _lean_share(tone: Tensor) -> Tensor:
 
 def train(run: Run) -> None:
     scans, held_out = stored_scans(run)
-    layout_network = placed(load_weights(LayoutNetwork(), run.models, "layout"), run.device)
-    trunk = placed(load_resnet(ResNetTrunk(), run.resnet), run.device).eval().requires_grad_(False)
+    layout_network = loader(run.models, run.device)(LayoutNetwork(), "layout")
+    trunk = placed(frozen(load_resnet(ResNetTrunk(), run.resnet)), run.device)
     painter, critic, perceptual = PainterNetwork(), Critic(), perceptual_loss(run)
 
     def draw() -> tuple[Tensor, ...]:
@@ -46,27 +49,31 @@ def train(run: Run) -> None:
     def paint(network: PainterNetwork, pairs: Pairs) -> Tensor:
         with torch.no_grad():
             layout = layout_network(pairs.source, pairs.source_regions, pairs.levels)
+            # Given the true amount of fat, it learns to paint as much as it is told.
+            layout = layout.with_visceral_fat(visceral_share(material_maps(pairs.target, pairs.target_regions)))
         noise = torch.randn(len(pairs.source), *NOISE_SHAPE).to(run.device)
         return network(pairs.source, layout, pairs.levels, noise).tone
 
     def losses(*batch: Tensor) -> dict[str, Tensor]:
         pairs = Pairs(*batch[: len(Pairs._fields)])
-        tone, target = paint(painter, pairs), pairs.target
+        tone, target, goals = paint(painter, pairs), pairs.target, pairs.levels[:, 1]
         made, real = [tone, *trunk(tone)], [target, *trunk(target)]
-        realism = _mean(functional.softplus(-scores) for scores in critic.requires_grad_(False)(made))
+        realism = _mean(functional.softplus(-scores) for scores in critic.requires_grad_(False)(made, goals))
         both = [torch.cat([true, false.detach()]) for true, false in zip(real, made, strict=True)]
-        judged = [scores.chunk(2) for scores in critic.requires_grad_(True)(both)]
+        judged = [scores.chunk(2) for scores in critic.requires_grad_(True)(both, goals.repeat(2))]
+        too_lean = _lean_share(tone) - _lean_share(target)
         terms = {
             "tone": 6 * functional.l1_loss(tone, target),
-            "lean": 6 * functional.mse_loss(_lean_share(tone), _lean_share(target)),
+            "lean": 6 * too_lean.square().mean(),
+            "lean in all": 3 * too_lean.mean(dim=(2, 3)).abs().mean(),
             "features": 3 * _mean((false - true).abs() for true, false in zip(real[1:], made[1:], strict=True)),
-            "realism": 0.5 * realism,
+            "realism": 0.3 * realism,
             "critic": _mean(functional.softplus(-true) + functional.softplus(false) for true, false in judged),
         }
         if perceptual:
             plain = PlainTargets(*batch[len(pairs) :])
             # Only the error is moved back, so that the change of contrast is undone along with the posture.
-            unaugmented = plain.tone + undone(tone - target, plain.drawn_at, plain.plain_at)
+            unaugmented = plain.tone + undone(tone - target, plain.drawn_at)
             terms["perceptual"] = run.perceptual * perceptual((unaugmented + 1) / 2, (plain.tone + 1) / 2)
         return terms
 
@@ -76,4 +83,4 @@ def train(run: Run) -> None:
         figures = {"tone": float(6 * functional.l1_loss(tone, pairs.target))} if held_out else {}
         return Review(figures, [pairs.source, tone, pairs.target])
 
-    fit("painter", painter, draw, losses, review, run, SCHEDULE, helpers=[critic])
+    fit("painter", painter, draw, losses, review, run, SCHEDULE, own_pace={critic: _CRITIC_PACE})

@@ -19,7 +19,7 @@ from CSliceGenLib.training.loop import Review, Schedule, fit
 from CSliceGenLib.training.losses.perceptual import perceptual_loss
 from CSliceGenLib.training.pairs import is_source, pick
 from CSliceGenLib.training.run import Run
-from CSliceGenLib.training.slice_store import StoredScan, stored_scans
+from CSliceGenLib.training.slice_store import StoredScan, abdomens, stored_scans
 
 SCHEDULE = Schedule(20000, 1e-4, weight_decay=1e-4, betas=(0.9, 0.999), fine_tuning_share=0.1, is_plain=True)
 _BATCH = 8
@@ -72,7 +72,7 @@ def _targets(scans: list[StoredScan], run: Run) -> dict[StoredScan, int]:
 
 def train(run: Run) -> None:
     training, held_out = stored_scans(run)
-    targets = _targets([scan for scan in (*training, *held_out) if not scan.is_beyond], run)
+    targets = _targets(abdomens([*training, *held_out]), run)
     scans, checks = ([scan for scan in group if scan in targets] for group in (training, held_out))
     if not scans:
         raise RefusedError(f"no scan in {run.data} reaches {run.target}")

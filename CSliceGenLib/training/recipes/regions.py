@@ -13,7 +13,7 @@ from CSliceGenLib.training import augment
 from CSliceGenLib.training.loop import Review, Schedule, fit
 from CSliceGenLib.training.pairs import is_source, pick
 from CSliceGenLib.training.run import Run
-from CSliceGenLib.training.slice_store import stored_scans, stored_slices
+from CSliceGenLib.training.slice_store import abdomens, stored_scans, stored_slices
 
 SCHEDULE = Schedule(steps=7000, learning_rate=4e-3, fine_tuning_share=0.2)
 _FINE_TUNING_STEPS_A_SLICE = 20  # more would make it forget everybody else
@@ -29,7 +29,7 @@ def _soft_dice(chances: Tensor, regions: Tensor) -> Tensor:
 
 def train(run: Run) -> None:
     slices, held_out = stored_slices(run)
-    scans = [scan for scan in stored_scans(run).training if not scan.is_beyond] if run.self_supervised else []
+    scans = abdomens(stored_scans(run).training) if run.self_supervised else []
     network = RegionNetwork()
 
     def draw() -> tuple[Tensor, Tensor]:
