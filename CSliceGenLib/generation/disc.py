@@ -1,8 +1,8 @@
 """The disc on which everybody's anatomy lies alike: the muscle wall is its rim, and the spine has a fixed place.
 
 Networks that work there need not guess where the wall or the spine will be, which is what would blur their pictures.
-A place on it is a complex number, with left real and back imaginary. The rim is at 1. Beyond it come a margin of fat,
-the rest of the fat up to 2, and then the skin and the air, which are never stretched.
+In its radius, the rim is at 1. Beyond it come a margin of fat, the rest of the fat up to 2, and then the skin and the
+air, which are never stretched. A place is a position on the disc's own canvas, which ends with the margin.
 """
 
 import math
@@ -51,7 +51,7 @@ def _spine_shift(shape: Shape) -> complex:
 
 
 def from_disc(shape: Shape, places: Tensor) -> Tensor:
-    """The canvas positions of places on the disc, which are given as positions on the disc's own canvas."""
+    """The canvas positions of places on the disc."""
     across, down = (REACH * places).unbind(dim=-1)
     shift, inside = _spine_shift(shape), (1 - across.square() - down.square()).clamp(min=0)
     across, down = across + shift.real * inside, down + shift.imag * inside

@@ -77,8 +77,8 @@ def fit(
 ) -> None:
     """Minimises the sum of `losses(*draw())`, then puts the running average of `network` in the model folder.
 
-    `helpers`, such as a critic, are trained and checkpointed with it but not shipped.
-    So are those in `own_pace`, which take Adam's settings from there and do not follow the schedule.
+    `helpers` are trained and checkpointed with it but not shipped.
+    So are those in `own_pace`, such as a critic, which take Adam's settings from there and do not follow the schedule.
     """
     steps, leads = run.steps or schedule.steps, processes.rank() == 0
     if run.start_from:
