@@ -25,6 +25,8 @@ class Forecast(NamedTuple):
     tissue_cm2: Floats
     interval90_cm2: Floats
     """Low and high, in the order of `MEASURES`."""
+    laid_out_cm2: Floats
+    """What the layout alone gives."""
 
 
 class AreaModel(Trend):
@@ -50,4 +52,4 @@ class AreaModel(Trend):
         shares = regressed + _LAYOUT_WEIGHTS * (laid_out - regressed)
         miss = hats(abs(source - goal), DISTANCE_NODES) @ self.misses[int(level_is_given), goal].numpy()
         ends = (np.sqrt(shares @ TISSUES_TO_MEASURES)[:, None] + miss[:, None] * [-1, 1]).clip(0) ** 2
-        return Forecast(shares * description.body_cm2, ends * description.body_cm2)
+        return Forecast(*(share * description.body_cm2 for share in (shares, ends, laid_out)))

@@ -82,8 +82,9 @@ def augmented_pairs(choices: list[Choice]) -> Pairs:
 
 
 def plain_targets(choices: list[Choice]) -> PlainTargets:
-    plain = _pairs(*_drawn([choice._replace(pose=positions(torch.eye(3))) for choice in choices]))
-    return PlainTargets(plain.target, torch.cat([choice.pose for choice in choices]))
+    plain = [scan.on_disc(target, positions(torch.eye(3))) for scan, _, target, _ in choices]
+    hu, regions = map(torch.cat, zip(*plain, strict=True))
+    return PlainTargets(trimmed(to_tone(hu), regions)[0], torch.cat([choice.pose for choice in choices]))
 
 
 def fixed_pairs(scans: list[StoredScan], device: torch.device) -> Pairs:

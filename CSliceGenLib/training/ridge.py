@@ -2,12 +2,20 @@
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from CSliceGenLib.generation.trend import SOURCE_NODES, Trend, hats
 from CSliceGenLib.scan.slices import Floats
+from CSliceGenLib.training.pairs import is_source
 
 MOST_SLICES = 20_000
 _STEEPNESS_PENALTY, _BENDING_PENALTY = 2.0, 8.0
+
+
+def spaced_sources(levels: Floats, most: int) -> NDArray[np.intp]:
+    """Those of a scan's slices that can be sources, thinned evenly to at most `most`."""
+    sources = np.flatnonzero(is_source(levels))
+    return sources[:: 1 + len(sources) // most]
 
 
 def misjudged(levels: Floats, seed: int = 0, spread: float = 0.2, miscount_chance: float = 0.0) -> Floats:

@@ -20,8 +20,7 @@ from CSliceGenLib.generation.trend import hats
 from CSliceGenLib.networks.weights import load_weights, save_weights
 from CSliceGenLib.scan.slices import Floats
 from CSliceGenLib.training import processes
-from CSliceGenLib.training.pairs import is_source
-from CSliceGenLib.training.ridge import MOST_SLICES, fitted_slopes, learn_usual, misjudged
+from CSliceGenLib.training.ridge import MOST_SLICES, fitted_slopes, learn_usual, misjudged, spaced_sources
 from CSliceGenLib.training.run import Run
 from CSliceGenLib.training.slice_store import StoredScan, abdomens, stored_scans
 
@@ -60,8 +59,7 @@ def _slices(scan: StoredScan, most: int) -> _Slices:
     levels, goals = scan.levels[order], np.arange(len(TARGETS))
     at_goals = np.column_stack([np.interp(goals, levels, tissue) for tissue in areas[order].T])
     at_goals[(goals < levels[0] - 0.15) | (goals > levels[-1] + 0.15)] = np.nan
-    kept = np.flatnonzero(is_source(scan.levels))
-    kept = kept[:: 1 + len(kept) // most]
+    kept = spaced_sources(scan.levels, most)
     body_cm2, count = scan["body_cm2"][kept], len(kept)
     wanted = at_goals / body_cm2[:, None, None]
     return _Slices(

@@ -11,8 +11,7 @@ from CSliceGenLib.networks.canvas import positions
 from CSliceGenLib.networks.weights import load_weights, save_weights
 from CSliceGenLib.scan.slices import Floats
 from CSliceGenLib.training import processes
-from CSliceGenLib.training.pairs import is_source
-from CSliceGenLib.training.ridge import MOST_SLICES, fitted_slopes, learn_usual, misjudged
+from CSliceGenLib.training.ridge import MOST_SLICES, fitted_slopes, learn_usual, misjudged, spaced_sources
 from CSliceGenLib.training.run import Run
 from CSliceGenLib.training.slice_store import StoredScan, abdomens, stored_scans
 
@@ -23,8 +22,7 @@ _NEAR_ENOUGH = 0.2
 
 def _slices(scan: StoredScan, most: int) -> tuple[Floats, ...]:
     """Each source's weight, level and traits, and the shape at each target: NaN if the scan does not reach that."""
-    kept = np.flatnonzero(is_source(scan.levels))
-    kept = kept[:: 1 + len(kept) // most]
+    kept = spaced_sources(scan.levels, most)
     misses = abs(scan.levels[:, None] - np.arange(len(TARGETS)))
     goals = np.flatnonzero(misses.min(axis=0) < _NEAR_ENOUGH)
     wanted = np.full((len(kept), len(TARGETS), NUMBERS), np.nan)
