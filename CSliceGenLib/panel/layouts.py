@@ -75,4 +75,4 @@ def show_table(table: Any) -> None:
             view.horizontalHeader().setSectionResizeMode(qt.QHeaderView.ResizeToContents)
             view.horizontalHeader().setStretchLastSection(True)
             view.horizontalHeader().setDefaultAlignment(qt.Qt.AlignLeft)
-            view.verticalHeader().setDefaultSectionSize(view.fontMetrics().height() + 5)
+            view.verticalHeader().setDefaultSectionSize(qt.QFontMetrics(view.font).height() + 5)

@@ -17,7 +17,7 @@ slicer.util.mainWindow().setGeometry(0, 0, 1366, 768)
 slicer.util.setDataProbeVisible(False)
 slicer.util.setApplicationLogoVisible(False)
 names = os.environ["CSLICEGEN_TESTS"]
-outcome = unittest.TextTestRunner(sys.stdout, verbosity=2).run(
+outcome = unittest.TextTestRunner(sys.stdout, verbosity=2, failfast=True).run(
     unittest.defaultTestLoader.loadTestsFromNames(names.split(","))
 )
 if outcome.wasSuccessful():
