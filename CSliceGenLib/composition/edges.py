@@ -5,6 +5,7 @@ slice's pixels is no part of the evidence: the network would learn the labels' r
 """
 
 from functools import reduce
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -40,30 +41,46 @@ def _density(hu: Tensor) -> Tensor:
     return torch.cat([smooth[..., 1:-1, 1:-1], reduce(torch.maximum, cross)], dim=1)
 
 
-def border_evidence(chances: Tensor, points: Tensor, framed: FramedSlice) -> Tensor:
-    """One row for each of the canvas's `points`: its regions' `chances`, and the slice around it, facing the border."""
-    hu = torch.from_numpy(framed.body_hu).to(points.device)[None, None]
-    fine_tone, canvas_to_slice = to_tone(hu), framed.canvas_to_slice.to(points.device)
-    wall = chances[:, [Region.MUSCLE_WALL]].logit(1e-4) / 4
-    maps = torch.cat([chances, *torch.gradient(wall, dim=(3, 2))], dim=1)
-    own, slope = sample(maps, points[None, None])[0, :, 0].T.split([len(Region), 2], dim=1)
-    steepness = torch.hypot(*slope.T)[:, None]
-    normal, pixel = slope / (steepness + 1e-12), 2 / points.new_tensor(CANVAS_SHAPE[::-1])
-    axes = torch.stack([normal, normal.flip(1) * points.new_tensor([-1, 1])], dim=1) * pixel
+class Border(NamedTuple):
+    """The images that the edge network looks into."""
 
-    def probed(image: Tensor, probes: tuple[tuple[float, float], ...], canvas_to_image: Tensor) -> Tensor:
-        frames = torch.cat([axes @ canvas_to_image[:2, :2].T, through(canvas_to_image, points)[:, None]], dim=1)
-        at = functional.pad(points.new_tensor(probes), [0, 1], value=1) @ frames.transpose(0, 1).flatten(1)
-        return sample(image, at.view(1, len(probes), len(points), 2))[0, 0].T
+    maps: Tensor
+    """On the canvas: each region's chance, then the slope of `wall`."""
+    wall: Tensor
+    """On the canvas: the wall's log odds."""
+    tone: Tensor
+    density: Tensor
+    canvas_to_image: Tensor
+    """To `tone` and `density`, which have the slice's own pixels."""
 
-    evidence = [
-        (own + 1e-3).log() / 3 + 1,
-        3 * probed(fine_tone, _PROBES, canvas_to_slice),
-        probed(wall, _WALL_PROBES, torch.eye(3, device=points.device)),
-        steepness,
-        (sample(_density(hu), through(canvas_to_slice, points)[None, None])[0, :, 0].T / 100 - 1.5).clamp(-2, 2),
-    ]
-    return torch.cat(evidence, dim=1)
+    @classmethod
+    def of(cls, chances: Tensor, framed: FramedSlice) -> "Border":
+        hu, canvas_to_image = (one.to(chances.device) for one in framed.cropped_body)
+        wall = chances[:, [Region.MUSCLE_WALL]].logit(1e-4) / 4
+        maps = torch.cat([chances, *torch.gradient(wall, dim=(3, 2))], dim=1)
+        return cls(maps, wall, to_tone(hu), _density(hu), canvas_to_image)
+
+    def evidence(self, points: Tensor) -> Tensor:
+        """One row for each of the canvas's `points`: its chances, and the slice around it, facing the border."""
+        own, slope = sample(self.maps, points[None, None])[0, :, 0].split([len(Region), 2])
+        steepness = torch.hypot(*slope)[None]
+        normal, pixel = slope.T / (steepness.T + 1e-12), 2 / points.new_tensor(CANVAS_SHAPE[::-1])
+        axes = torch.stack([normal, normal.flip(1) * points.new_tensor([-1, 1])]) * pixel
+
+        def probed(image: Tensor, probes: tuple[tuple[float, float], ...], canvas_to_image: Tensor) -> Tensor:
+            frames = torch.cat([axes @ canvas_to_image[:2, :2].T, through(canvas_to_image, points)[None]])
+            at = functional.pad(points.new_tensor(probes), [0, 1], value=1) @ frames.flatten(1)
+            return sample(image, at.view(1, len(probes), len(points), 2))[0, 0]
+
+        density = sample(self.density, through(self.canvas_to_image, points)[None, None])[0, :, 0]
+        evidence = [
+            (own + 1e-3).log() / 3 + 1,
+            3 * probed(self.tone, _PROBES, self.canvas_to_image),
+            probed(self.wall, _WALL_PROBES, torch.eye(3, device=points.device)),
+            steepness,
+            (density / 100 - 1.5).clamp(-2, 2),
+        ]
+        return torch.cat(evidence).T
 
 
 class EdgeNetwork(nn.Module):

@@ -1,15 +1,32 @@
 """A slice's regions on its own grid: the region network's, with the wall's borders from the edge network."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import torch
+from torch import Tensor
+from torch.nn import functional
 
-from CSliceGenLib.composition.edges import EdgeNetwork, border_evidence, in_doubt
+from CSliceGenLib.composition.edges import Border, EdgeNetwork, in_doubt
 from CSliceGenLib.composition.labels import LabelMap, Region
 from CSliceGenLib.composition.regions import RegionNetwork
 from CSliceGenLib.networks.canvas import FramedSlice, sample
 from CSliceGenLib.networks.inference import Loader
+
+_UNSETTLED = len(Region)
+_POINTS_IN_CACHE = 8192
+
+
+def _settled(chances: Tensor) -> Tensor:
+    """The region of each canvas pixel whose eight neighbours agree with it and leave no doubt about the wall."""
+    labels = chances.max(dim=1, keepdim=True).indices
+    labels.masked_fill_(in_doubt(chances[:, [Region.MUSCLE_WALL]]), _UNSETTLED)
+    lowest = highest = functional.pad(labels.float(), [1] * 4, "replicate")
+    for axis in (2, 3):
+        lowest = reduce(torch.minimum, lowest.unfold(axis, 3, 1).unbind(dim=-1))
+        highest = reduce(torch.maximum, highest.unfold(axis, 3, 1).unbind(dim=-1))
+    return highest.masked_fill(lowest < highest, _UNSETTLED)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +44,15 @@ class Outliner:
 
     @torch.inference_mode()
     def outline(self, framed: FramedSlice) -> LabelMap:
-        inside = torch.from_numpy(np.flatnonzero(framed.body_mask)).to(self.device)
-        points = framed.slice_on_canvas(self.device).view(-1, 2).index_select(0, inside)
-        chances = self.regions.probabilities(framed.tone.to(self.device))
+        """Only the pixels near a border are looked at one by one."""
+        chances, at = self.regions.probabilities(framed.tone.to(self.device)), framed.slice_on_canvas(self.device)
+        regions = sample(_settled(chances), at, "nearest")[0, 0].byte().cpu().numpy() * framed.body_mask
+        unsettled = np.flatnonzero(regions == _UNSETTLED)
+        points = at.view(-1, 2).index_select(0, torch.from_numpy(unsettled).to(self.device))
         own = sample(chances, points[None, None])[0, :, 0]
         labels, doubtful = own.max(dim=0).indices, in_doubt(own[Region.MUSCLE_WALL]).nonzero()[:, 0]
-        labels[doubtful] = self.edges(border_evidence(chances, points[doubtful], framed)).argmax(dim=1)
-        regions = np.zeros(framed.body_mask.shape, np.uint8)
-        regions[framed.body_mask] = labels.cpu().numpy()
+        border = Border.of(chances, framed)
+        for some in doubtful.split(_POINTS_IN_CACHE if self.device.type == "cpu" else len(points) + 1):
+            labels[some] = self.edges(border.evidence(points[some])).max(dim=1).indices
+        regions.put(unsettled, labels.cpu().numpy())
         return regions

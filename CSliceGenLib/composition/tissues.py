@@ -14,11 +14,12 @@ GAS_HU = -300
 _GAS_RIM_MM = 2.0
 _QUANTILES = 2000
 
-# Indexed by region.
-_FAT_IN = np.array(
-    [0, Tissue.SUBCUTANEOUS_FAT, Tissue.INTERMUSCULAR_FAT, Tissue.INTRAPERITONEAL_FAT, Tissue.RETROPERITONEAL_FAT, 0],
-    np.uint8,
-)
+_FAT_IN = {
+    Region.SUBCUTANEOUS: Tissue.SUBCUTANEOUS_FAT,
+    Region.MUSCLE_WALL: Tissue.INTERMUSCULAR_FAT,
+    Region.PERITONEAL_CAVITY: Tissue.INTRAPERITONEAL_FAT,
+    Region.RETROPERITONEUM: Tissue.RETROPERITONEAL_FAT,
+}
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,9 @@ def tissue_map(axial: AxialSlice, regions: LabelMap, ranges: TissueRanges = STAN
     fat = within(ranges.fat_hu)
     if ranges.visceral_fat_hu != ranges.fat_hu:
         fat = np.where(in_cavity(regions), within(ranges.visceral_fat_hu), fat)
-    tissues = _FAT_IN.take(regions) * (fat & ~near_gas(axial))
-    tissues[within(ranges.muscle_hu) & (regions == Region.MUSCLE_WALL.value)] = Tissue.MUSCLE
+    muscle = within(ranges.muscle_hu) & (regions == Region.MUSCLE_WALL.value)
+    # Masks are multiplied, since that is several times quicker than indexing by them.
+    tissues, fat_regions = muscle * np.uint8(Tissue.MUSCLE), regions * (fat & ~near_gas(axial) & ~muscle)
+    for region, tissue in _FAT_IN.items():
+        tissues += (fat_regions == region.value) * np.uint8(tissue)
     return tissues

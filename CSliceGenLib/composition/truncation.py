@@ -16,20 +16,20 @@ _QUARTER_CIRCLE = np.pi / 2
 
 def cut_lengths_mm(axial: AxialSlice, regions: LabelMap) -> NDArray[np.float64]:
     """For each region, how far it runs along the edge of the image or of the reconstruction circle."""
-    body = np.argwhere((regions != Region.OUTSIDE) & (axial.hu > SOLID_HU))
-    if not body.size:
+    body = (regions != Region.OUTSIDE.value) & (axial.hu > SOLID_HU)
+    if not body.any():
         return np.zeros(len(Region))
-    last, pixel_mm = np.subtract(axial.hu.shape, 1), float(np.mean(axial.spacing_mm))
-    radius_mm = np.hypot(*((body - last / 2) * axial.spacing_mm).T)
-    farthest_mm = radius_mm.max()
-    outermost = radius_mm > farthest_mm - _RIM_PIXELS * pixel_mm
+    sides, pixel_mm = zip(axial.hu.shape, axial.spacing_mm, strict=True), float(np.mean(axial.spacing_mm))
+    down_mm, across_mm = ((np.arange(side, dtype=np.float32) - (side - 1) / 2) * mm for side, mm in sides)
+    squared_radius = (down_mm[:, None] ** 2 + across_mm**2) * body
+    farthest_mm = np.sqrt(squared_radius.max())
+    at_edge = squared_radius > (farthest_mm - _RIM_PIXELS * pixel_mm) ** 2
     # Padding and air can have the same value, so a circle shows only in how the body ends.
-    ends_at_inscribed_circle = abs(farthest_mm - min(last * axial.spacing_mm) / 2) < _RIM_PIXELS * pixel_mm
-    ends_in_a_long_arc = outermost.sum() * pixel_mm / _RIM_PIXELS > _QUARTER_CIRCLE * farthest_mm
-    at_edge = ((body < _RIM_PIXELS) | (body > last - _RIM_PIXELS)).any(axis=1)
-    if ends_at_inscribed_circle or ends_in_a_long_arc:
-        at_edge |= outermost
-    return np.bincount(regions[tuple(body[at_edge].T)], minlength=len(Region)) * pixel_mm / _RIM_PIXELS
+    ends_at_inscribed_circle = abs(farthest_mm - min(down_mm[-1], across_mm[-1])) < _RIM_PIXELS * pixel_mm
+    ends_in_a_long_arc = np.count_nonzero(at_edge) * pixel_mm / _RIM_PIXELS > _QUARTER_CIRCLE * farthest_mm
+    at_edge &= ends_at_inscribed_circle or ends_in_a_long_arc
+    body[_RIM_PIXELS:-_RIM_PIXELS, _RIM_PIXELS:-_RIM_PIXELS] = False
+    return np.bincount(regions[at_edge | body], minlength=len(Region)) * pixel_mm / _RIM_PIXELS
 
 
 def truncation_warnings(axial: AxialSlice, regions: LabelMap) -> list[str]:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from CSliceGenLib.composition.labels import Region, Tissue
@@ -34,8 +35,9 @@ def write_result(result: Result, folder: str | Path, *, report: bool = False, di
 def update_result(result: Result, folder: Path, *, report: bool = False, dicom: Scan | None = None) -> None:
     """For a result that was read from `folder` and has been worked on. Files that others put there stay."""
     written = stored_summary(folder).get("sha256", {})
-    with staged(folder) as draft:
+    with staged(folder) as draft, ThreadPoolExecutor(1) as beside:
         draft.mkdir()
+        picture = beside.submit(lambda: overview(result).save(draft / "overview.png", compress_level=1))
         for column in result.columns:
             measured, stem, synthetic = column.measured, draft / column.key, column.is_synthetic
             axial, automatic = measured.axial, measured.automatic or measured
@@ -45,7 +47,7 @@ def update_result(result: Result, folder: Path, *, report: bool = False, dicom: 
             write_map(Path(f"{stem}.automatic.nrrd"), automatic.regions, axial, synthetic=synthetic)
         if result.uncertainty is not None:
             write_map(draft / _UNCERTAINTY, result.uncertainty, result.generated.axial, synthetic=True)
-        overview(result).save(draft / "overview.png", compress_level=1)
+        picture.result()
         if report or REPORT in written:
             from CSliceGenLib.export.report import scan_report
 

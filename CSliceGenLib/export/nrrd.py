@@ -11,7 +11,7 @@ from CSliceGenLib.composition.labels import COLOURS, LabelMap, Tissue, title
 from CSliceGenLib.composition.terminology import slicer_entry
 from CSliceGenLib.errors import RefusedError
 from CSliceGenLib.scan.images import placement_of
-from CSliceGenLib.scan.slices import AxialSlice
+from CSliceGenLib.scan.slices import AxialSlice, compact
 from CSliceGenLib.scan.synthetic import SYNTHETIC_KEY
 
 
@@ -26,8 +26,7 @@ def image_of(pixels: NDArray[np.number], axial: AxialSlice) -> sitk.Image:
 
 
 def write_slice(path: Path, axial: AxialSlice, *, synthetic: bool = False) -> None:
-    whole = axial.hu.clip(-32768, 32767).astype(np.int16)
-    write_map(path, whole if np.array_equal(whole, axial.hu) else axial.hu, axial, synthetic=synthetic)
+    write_map(path, compact(axial.hu), axial, synthetic=synthetic)
 
 
 def write_segmentation(

@@ -51,8 +51,8 @@ def on_slice(
     ]
     places, moves, plain_fat, streaked = sample(torch.cat(fields, dim=1), at).split([2, 2, 1, 1], dim=1)
 
-    pulled_from = through(framed.canvas_to_slice.to(device), at + moves.permute(0, 2, 3, 1))
-    source_hu = sample_without_halo(torch.from_numpy(framed.body_hu)[None, None].to(device), pulled_from)
+    body_hu, canvas_to_body = (one.to(device) for one in framed.cropped_body)
+    source_hu = sample_without_halo(body_hu, through(canvas_to_body, at + moves.permute(0, 2, 3, 1)))
     painted = torch.cat([painting.tone - painting.kept * disc_tone, painting.kept - 1], dim=1) * painted_share(here)
     new, lost = sample(painted, places.permute(0, 2, 3, 1), "bicubic", "zeros")[0]
     tone = new + (1 + lost) * torch.lerp(to_tone(source_hu), plain_fat, streaked)

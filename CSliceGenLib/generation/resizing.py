@@ -7,10 +7,11 @@ import numpy as np
 import torch
 from scipy.fft import next_fast_len
 from torch import Tensor
+from torch.nn import functional
 
 from CSliceGenLib.composition.labels import Tissue, in_cavity
 from CSliceGenLib.composition.measures import MAIN_MEASURES, MEASURES, TISSUES_TO_MEASURES, MeasuredSlice
-from CSliceGenLib.networks.canvas import positions, sample_labels, sample_without_halo
+from CSliceGenLib.networks.canvas import positions, sample, sample_without_halo
 from CSliceGenLib.scan.slices import Floats
 
 _ROUNDS = 3
@@ -27,16 +28,25 @@ _ORGANS = len(Tissue) + 1
 _TO_MAIN = TISSUES_TO_MEASURES[:, [measure in MAIN_MEASURES for measure in MEASURES]]
 
 
-def _pull(growth: Tensor, spacing_mm: tuple[float, float]) -> Tensor:
-    """The curl-free field of source positions whose divergence undoes `growth`: Poisson's equation by FFT."""
+def _pull(growth: Tensor, spacing_mm: Floats) -> Tensor:
+    """The curl-free shift to each pixel's source whose divergence undoes `growth`: Poisson's equation by FFT."""
     rows, columns = growth.shape
     down = 2 * torch.pi * torch.fft.fftfreq(rows, spacing_mm[0], device=growth.device)[:, None]
     across = 2 * torch.pi * torch.fft.rfftfreq(columns, spacing_mm[1], device=growth.device)
     squared = down**2 + across**2
     potential = torch.fft.rfft2(growth) * (torch.exp(-0.5 * squared * _SMOOTHING_MM**2) / squared.clamp(min=1e-12))
     waves = [across * (2 / (columns * spacing_mm[1])), down * (2 / (rows * spacing_mm[0]))]
-    shifts = torch.fft.irfft2(torch.stack([1j * wave * potential for wave in waves]), (rows, columns)).permute(1, 2, 0)
-    return positions(torch.eye(3, device=growth.device), growth.shape) + shifts
+    return torch.fft.irfft2(torch.stack([1j * wave * potential for wave in waves]), (rows, columns))
+
+
+def _sources(growth: Tensor, spacing_mm: tuple[float, float]) -> Tensor:
+    """Where each pixel is taken from. The shifts are smooth, so very fine pixels share them."""
+    shape, at = growth.shape, positions(torch.eye(3, device=growth.device), growth.shape)
+    coarse = [side // max(1, round(_SMOOTHING_MM / mm)) for side, mm in zip(shape, spacing_mm, strict=True)]
+    coarse_growth = functional.interpolate(growth[None, None], coarse, mode="bilinear")[0, 0]
+    shifts = _pull(coarse_growth, np.multiply(spacing_mm, shape) / coarse)
+    across, down = functional.interpolate(shifts[None], shape, mode="bilinear")[0]
+    return at.add_(torch.view_as_real(torch.complex(across, down)))
 
 
 def _around_body(measured: MeasuredSlice) -> tuple[slice, ...]:
@@ -75,8 +85,8 @@ def _resized(measured: MeasuredSlice, wanted_cm2: Floats, device: torch.device) 
     axial = measured.axial
     is_organ = in_cavity(measured.regions) & (measured.tissues == 0)
     organs_cm2 = max(1.0, np.count_nonzero(is_organ) * axial.pixel_cm2)
-    parts = torch.from_numpy(np.where(is_organ, _ORGANS, measured.tissues)).to(device, torch.long)
-    hu, regions = (torch.from_numpy(array)[None, None].to(device) for array in (axial.hu, measured.regions))
+    parts = torch.from_numpy(measured.tissues + is_organ * np.uint8(_ORGANS)).to(device, torch.int32)
+    hu, regions = (torch.from_numpy(array)[None, None].to(device).float() for array in (axial.hu, measured.regions))
     wanted_main_cm2 = wanted_cm2 @ _TO_MAIN
     tolerance_cm2 = _CLOSE_ENOUGH_CM2 + _CLOSE_ENOUGH_SHARE * wanted_main_cm2
 
@@ -93,13 +103,9 @@ def _resized(measured: MeasuredSlice, wanted_cm2: Floats, device: torch.device) 
         organ_growth = np.clip(
             -(growth * measured.tissue_cm2)[VISCERAL].sum() / organs_cm2, -_MOST_ORGAN_GROWTH, _MOST_ORGAN_GROWTH
         )
-        at = _pull(
-            torch.tensor([0, *growth, organ_growth], dtype=torch.float32, device=device)[parts], axial.spacing_mm
-        )
-        moved_hu, moved_regions = (
-            sample_without_halo(hu, at).round(),
-            sample_labels(regions, at).byte(),
-        )
+        growths = torch.tensor([0, *growth, organ_growth], dtype=torch.float32, device=device)
+        at = _sources(growths.index_select(0, parts.flatten()).view_as(parts), axial.spacing_mm)
+        moved_hu, moved_regions = sample_without_halo(hu, at).round_(), sample(regions, at, "nearest", "zeros").byte()
         attempts.append(
             MeasuredSlice(
                 axial.with_hu(moved_hu[0, 0].cpu().numpy()), moved_regions[0, 0].cpu().numpy(), measured.ranges

@@ -1,6 +1,7 @@
 """Levels by body-part regression, for one slice or a whole scan."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
@@ -12,7 +13,8 @@ from CSliceGenLib.errors import RefusedError
 from CSliceGenLib.levels.fitting import fit_levels
 from CSliceGenLib.levels.reader import LevelReader, Reading
 from CSliceGenLib.levels.survey import Survey
-from CSliceGenLib.networks.canvas import FramedSlice
+from CSliceGenLib.networks.batching import Answer
+from CSliceGenLib.networks.canvas import FramedSlice, canvas_tone
 from CSliceGenLib.progress import Progress
 from CSliceGenLib.scan.slices import Floats, Scan
 
@@ -20,6 +22,9 @@ _OVERVIEW_SLICES = 12
 _SPINE_SLICES = 24
 _COUNTED_SLICES = 8
 _MOST_DISAGREEMENT = 1.5
+_MOST_THREADS = 4
+
+_CoarseSlice = tuple[NDArray[np.float32], Tensor]
 
 
 def _spread(indices: NDArray[np.int64], most: int) -> list[int]:
@@ -31,6 +36,11 @@ def _in_abdomen(levels: Floats, z_mm: Floats) -> NDArray[np.int64]:
     return order[(levels[order] > VERTEBRAE["T11"]) & (levels[order] < VERTEBRAE["S1"])]
 
 
+def _side_by_side(work: Callable[[int], Answer], indices: list[int]) -> Iterator[Answer]:
+    with ThreadPoolExecutor(min(torch.get_num_threads(), _MOST_THREADS)) as threads:
+        yield from (threads.map if len(indices) > 1 else map)(work, indices)
+
+
 @torch.inference_mode()
 def survey_scan(reader: LevelReader, scan: Scan, frame: Callable[[int], FramedSlice], progress: Progress) -> Survey:
     """Reads a few slices to find the abdomen, then more of them there, however long the scan is."""
@@ -39,19 +49,31 @@ def survey_scan(reader: LevelReader, scan: Scan, frame: Callable[[int], FramedSl
     refusals: dict[int, RefusedError] = {}
     z_mm = scan.z_mm
 
+    def coarsened(index: int) -> _CoarseSlice | RefusedError:
+        try:
+            framed = frame(index)
+        except RefusedError as error:  # the ends of a long scan may hold no trunk
+            return error
+        return framed.coarse_hu, framed.canvas_to_slice
+
     def read(indices: list[int]) -> tuple[Floats, NDArray[np.complex128], Floats]:
         """The coarse level, phase and height of every slice that has been read."""
-        for index in (index for index in indices if index not in tones and index not in refusals):
-            progress("Finding levels", len(tones) + len(refusals), min(len(scan), _OVERVIEW_SLICES + _SPINE_SLICES))
-            try:
-                tones[index] = frame(index).tone
-            except RefusedError as error:  # the ends of a long scan may hold no trunk
-                refusals[index] = error
+        wanted = [index for index in indices if index not in tones and index not in refusals]
+        coarse_slices: dict[int, _CoarseSlice] = {}
+        for index, found in zip(wanted, _side_by_side(coarsened, wanted), strict=True):
+            done = len(tones) + len(refusals) + len(coarse_slices)
+            progress("Finding levels", done, min(len(scan), _OVERVIEW_SLICES + _SPINE_SLICES))
+            if isinstance(found, RefusedError):
+                refusals[index] = found
+            else:
+                coarse_slices[index] = found
+        # Only now, since torch's threads would spin on the cores that find the bodies.
+        tones.update({index: canvas_tone(*found) for index, found in coarse_slices.items()})
         if not tones:
             raise refusals[indices[len(indices) // 2]]
         if new := [index for index in tones if index not in readings]:
-            found = reader.read([tones[index] for index in new], twice=len(scan) <= _OVERVIEW_SLICES)
-            readings.update(zip(new, found, strict=True))
+            answers = reader.read([tones[index] for index in new], twice=len(scan) <= _OVERVIEW_SLICES)
+            readings.update(zip(new, answers, strict=True))
         coarse, phase, turned = map(np.array, zip(*readings.values(), strict=True))
         if np.median(turned) > 0:
             raise RefusedError("the image is not an upright trunk where its header says so: check its orientation")

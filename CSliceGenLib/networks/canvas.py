@@ -4,6 +4,7 @@ The frame comes from the body in millimetres, so field of view, pixel size and s
 Positions are torch's normalised ones: -1 to 1 across the canvas, or across the slice.
 """
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from CSliceGenLib.scan.body import Body, Mask, find_body, shrunk
+from CSliceGenLib.scan.body import Body, Mask, around, find_body, shrunk
 from CSliceGenLib.scan.hounsfield import check_hounsfield
 from CSliceGenLib.scan.slices import AIR_HU, AxialSlice, Scan
 
@@ -24,20 +25,22 @@ BRIGHTEST_HU = 275.0
 _BODY_SHARE = 0.85  # leaves room for a target level that is wider than the source
 _COARSE_PIXEL_MM = 1.5
 _WORTH_SHARING = 30_000
+_BICUBIC_REACH = 4
 _KNEE_HU, _KNEE_TONE = -175.0, -0.7
 _GAS_SLOPE = (_KNEE_TONE + 1) / (_KNEE_HU - AIR_HU)
 _TISSUE_SLOPE = (1 - _KNEE_TONE) / (BRIGHTEST_HU - _KNEE_HU)
+_SQUEEZE = _GAS_SLOPE / _TISSUE_SLOPE
 
 
 def to_tone(hu: Tensor) -> Tensor:
     """HU as -1..1, with most of the range spent on tissue while air stays apart from fat."""
-    above = hu.clamp(AIR_HU, BRIGHTEST_HU) - _KNEE_HU
-    return _KNEE_TONE + torch.maximum(above * _GAS_SLOPE, above * _TISSUE_SLOPE)
+    above = hu.clamp(AIR_HU, BRIGHTEST_HU).sub_(_KNEE_HU).mul_(_TISSUE_SLOPE)
+    return functional.leaky_relu_(above, _SQUEEZE).add_(_KNEE_TONE)
 
 
 def to_hu(tone: Tensor) -> Tensor:
-    above = tone.clamp(-1, 1) - _KNEE_TONE
-    return _KNEE_HU + torch.minimum(above / _GAS_SLOPE, above / _TISSUE_SLOPE)
+    above = tone.clamp(-1, 1).sub_(_KNEE_TONE).div_(_TISSUE_SLOPE)
+    return functional.leaky_relu(above, 1 / _SQUEEZE) + _KNEE_HU
 
 
 def pixel_centres(side: int, device: torch.device) -> Tensor:
@@ -89,15 +92,18 @@ def sample_hu(hu: Tensor, at: Tensor) -> Tensor:
 
 def sample_without_halo(hu: Tensor, at: Tensor) -> Tensor:
     """For pictures that people see. The step down to air is flattened first, or its ringing would whiten the skin."""
-    squeeze = _GAS_SLOPE / _TISSUE_SLOPE
-    air = (AIR_HU - _KNEE_HU) * squeeze
-    flattened = functional.leaky_relu(hu - _KNEE_HU, squeeze) - air
-    moved = sample(flattened, at, "bicubic", "zeros").clamp(min=0)
-    return functional.leaky_relu(moved + air, 1 / squeeze) + _KNEE_HU
+    air = (AIR_HU - _KNEE_HU) * _SQUEEZE
+    flattened = functional.leaky_relu_(hu - _KNEE_HU, _SQUEEZE).sub_(air)
+    moved = sample(flattened, at, "bicubic", "zeros").clamp_(min=0).add_(air)
+    return functional.leaky_relu_(moved, 1 / _SQUEEZE).add_(_KNEE_HU)
 
 
 def sample_labels(labels: Tensor, at: Tensor) -> Tensor:
     return sample(labels.float(), at, "nearest", "zeros").long()
+
+
+def canvas_tone(coarse_hu: NDArray[np.float32], canvas_to_slice: Tensor) -> Tensor:
+    return to_tone(sample_hu(torch.from_numpy(coarse_hu)[None, None], positions(canvas_to_slice)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +130,17 @@ class FramedSlice:
     @cached_property
     def body_hu(self) -> NDArray[np.float32]:
         """The slice with air in place of table, arms and padding."""
-        return np.where(self.body_mask, np.maximum(self.axial.hu, AIR_HU), np.float32(AIR_HU))
+        return np.maximum(self.axial.hu, AIR_HU, out=np.full_like(self.axial.hu, AIR_HU), where=self.body_mask)
+
+    @cached_property
+    def cropped_body(self) -> tuple[Tensor, Tensor]:
+        """`body_hu` without most of its air, and the affine from the canvas to that image."""
+        hu, affine = self.body_hu, torch.eye(3)
+        window = around(self.body_mask, _BICUBIC_REACH)
+        for axis, part in zip((1, 0), window, strict=True):
+            first, end, _ = part.indices(side := hu.shape[1 - axis])
+            affine[axis, axis], affine[axis, 2] = side / (end - first), (side - first - end) / (end - first)
+        return torch.from_numpy(hu[window])[None, None], affine @ self.canvas_to_slice
 
     @cached_property
     def coarse_hu(self) -> NDArray[np.float32]:
@@ -143,7 +159,7 @@ class FramedSlice:
     @cached_property
     def tone(self) -> Tensor:
         """The canvas: [1, 1, rows, columns]."""
-        return to_tone(sample_hu(torch.from_numpy(self.coarse_hu)[None, None], positions(self.canvas_to_slice)))
+        return canvas_tone(self.coarse_hu, self.canvas_to_slice)
 
     def slice_on_canvas(self, device: torch.device) -> Tensor:
         """The canvas position of each of the slice's pixels."""
@@ -151,11 +167,13 @@ class FramedSlice:
 
 
 def framer(scan: Scan) -> Callable[[int], FramedSlice]:
-    """Gives a scan's slices checked and framed, and remembers the last two."""
+    """Gives a scan's slices checked and framed, and remembers the last two. Threads may share it."""
+    reading = threading.Lock()
 
     @lru_cache(maxsize=2)
     def frame(index: int) -> FramedSlice:
-        axial = scan.slice(index)
+        with reading:
+            axial = scan.slice(index)
         check_hounsfield(axial)
         return FramedSlice.of(axial)
 

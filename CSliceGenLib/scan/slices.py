@@ -23,6 +23,13 @@ def check_finite(values: NDArray[np.floating]) -> None:
         raise RefusedError("the image holds values that are not numbers (NaN or infinity)")
 
 
+def compact(hu: NDArray[np.float32]) -> NDArray[np.number]:
+    """As 16-bit integers, if that loses nothing."""
+    with np.errstate(invalid="ignore"):
+        whole = hu.astype(np.int16)
+    return whole if np.array_equal(whole, hu) else hu
+
+
 def _without_bright_padding(hu: NDArray[np.float32]) -> NDArray[np.float32]:
     """Padding stored as 0, or wrapped round to a huge value, would be taken for a body. Headers often omit it."""
     corners = ([0, 0, -1, -1], [0, -1, 0, -1])

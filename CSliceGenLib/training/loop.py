@@ -31,6 +31,8 @@ class Schedule:
     weight_decay: float = 0.05
     betas: tuple[float, float] = (0.9, 0.99)
     fine_tuning_share: float = 0.3
+    steps_a_draw: int = 1
+    """Where a step is quicker than handing over its batch, each draw's examples are dealt out to several steps."""
     is_plain: bool = False
     """Adam at one rate, with no warm-up, clipping or averaging of weights."""
 
@@ -102,7 +104,8 @@ def fit(
         tqdm.write(f"{name}: resuming after step {first}")
 
     recent: dict[str, list[float]] = defaultdict(list)
-    drawn, waited_s, since = batches(draw, run, range(first, steps)), 0.0, time.perf_counter()
+    drawn = batches(draw, run, range(first, steps), schedule.steps_a_draw)
+    waited_s, since = 0.0, time.perf_counter()
     for step in tqdm(range(first, steps), name, initial=first, total=steps, disable=None if leads else True):
         asked = time.perf_counter()
         batch = next(drawn)

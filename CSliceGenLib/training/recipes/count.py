@@ -13,9 +13,9 @@ from CSliceGenLib.training.loop import Review, Schedule, fit
 from CSliceGenLib.training.run import Run
 from CSliceGenLib.training.slice_store import StoredScan, stored_scans
 
-SCHEDULE = Schedule(steps=2000, learning_rate=2e-3, weight_decay=0.1)
+SCHEDULE = Schedule(steps=2000, learning_rate=2e-3, weight_decay=0.1, steps_a_draw=16)
 _LEARNT_LEVELS = (-2.5, 7.5)
-_SCANS, _SLICES_A_SCAN = 16, 4
+_SCANS, _SLICES_A_SCAN = 32, 2 * SCHEDULE.steps_a_draw
 _BULK, _NOISE = 0.06, 0.15  # in a whole map and in each cell; they stand in for the people who are missing
 _MOST_CHECKED = 30
 
@@ -25,9 +25,9 @@ def _between(scan: StoredScan, highest: float, lowest: float) -> NDArray[np.intp
 
 
 def _examples(chosen: list[tuple[StoredScan, NDArray[np.intp]]]) -> tuple[Tensor, Tensor]:
-    maps = np.concatenate([scan["traits"][indices, PROPORTIONS:] for scan, indices in chosen])
+    maps = np.concatenate([scan["traits"][indices, PROPORTIONS:] for scan, indices in chosen], dtype=np.float32)
     levels = np.concatenate([scan.levels[indices] for scan, indices in chosen])
-    return torch.from_numpy(maps).float().view(-1, len(MAPS), MAP_CELLS), torch.from_numpy(levels).float()
+    return torch.from_numpy(maps).view(-1, len(MAPS), MAP_CELLS), torch.from_numpy(levels).float()
 
 
 def train(run: Run) -> None:
@@ -50,5 +50,5 @@ def train(run: Run) -> None:
         maps, levels = _examples([(scan, _between(scan, -0.5, 5.5)) for scan in held_out[:_MOST_CHECKED]])
         return Review({"level": float((averaged(maps.to(run.device)).cpu() - levels).abs().mean())}, [])
 
-    network.usual[:] = torch.cat([draw()[0] for _ in range(10)]).mean(dim=0)
+    network.usual[:] = torch.cat([draw()[0] for _ in range(2)]).mean(dim=0)
     fit("count", network, draw, losses, review, run, SCHEDULE)

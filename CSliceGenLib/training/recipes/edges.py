@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from CSliceGenLib.composition.edges import EdgeNetwork, border_evidence, in_doubt
+from CSliceGenLib.composition.edges import Border, EdgeNetwork, in_doubt
 from CSliceGenLib.composition.labels import LabelMap, Region
 from CSliceGenLib.composition.regions import RegionNetwork
 from CSliceGenLib.networks.canvas import FramedSlice, sample
@@ -17,8 +17,8 @@ from CSliceGenLib.training.loop import Review, Schedule, fit
 from CSliceGenLib.training.run import Run
 from CSliceGenLib.training.slice_store import Row, StoredScan, stored_slices
 
-SCHEDULE = Schedule(steps=5000, learning_rate=6e-3, weight_decay=0.02)
-_SLICES, _POINTS_A_SLICE = 12, 128
+SCHEDULE = Schedule(steps=5000, learning_rate=6e-3, weight_decay=0.02, steps_a_draw=48)
+_SLICES, _POINTS_A_SLICE = 48, 32 * SCHEDULE.steps_a_draw
 _NOISE_HU = 12.0
 _MOST_CHECKED = 48
 
@@ -34,7 +34,7 @@ def train(run: Run) -> None:
         doubtful = in_doubt(sample(chances, at)[0, Region.MUSCLE_WALL])
         noise_hu = _NOISE_HU * np.random.default_rng(0).standard_normal(regions.shape, np.float32)
         noisy = replace(framed, axial=framed.axial.with_hu(framed.axial.hu + noise_hu))
-        evidence = [border_evidence(chances, at[0, doubtful], one) for one in (framed, noisy)]
+        evidence = [Border.of(chances, one).evidence(at[0, doubtful]) for one in (framed, noisy)]
         return {"evidence": torch.cat(evidence).half().numpy(), "truth": np.tile(regions[doubtful.numpy()], 2)}
 
     slices, held_out = stored_slices(run, f"edges{weights_digest(run.models, ['regions'])}", doubts)
