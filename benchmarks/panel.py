@@ -43,21 +43,30 @@ def call_ms(work: Callable[[], object]) -> float:
     return 1000 * (time.perf_counter() - start)
 
 
-def rest() -> None:
+def rest(milliseconds: int = 300) -> None:
     loop = qt.QEventLoop()
-    qt.QTimer.singleShot(300, loop.quit)
+    qt.QTimer.singleShot(milliseconds, loop.quit)
     loop.exec_()
 
 
 def clicks(panel: Any, name: str) -> dict[str, float]:
-    def click() -> tuple[float, float]:
+    """Each for another target than the last. In a pause before the click, the worker goes ahead."""
+
+    def click(pause_ms: int) -> tuple[float, float]:
         rest()
-        before = panel.bench.current
+        before, targets = panel.bench.current, panel.ui.targetComboBox
+        targets.currentText = "L4" if targets.currentText == "L3" else "L3"
+        rest(pause_ms)
         return waited(panel.ui.generateButton.click, lambda: panel.bench.current is before)
 
-    click()
-    whole, stall = map(statistics.median, zip(*(click() for _ in range(_CLICKS)), strict=True))
-    return {f"click to overlay, warm, {name}": whole, f"its longest stall, {name}": stall}
+    figures: dict[str, float] = {}
+    for when, pause_ms in (("a second after the choice", 1000), ("at once", 0)):
+        click(pause_ms)
+        whole, stall = map(statistics.median, zip(*(click(pause_ms) for _ in range(_CLICKS)), strict=True))
+        figures |= {f"click to overlay, {when}, {name}": whole, f"its longest stall, {when}, {name}": stall}
+        for nodes in panel.bench.results[:-1]:
+            panel.bench.remove(nodes)
+    return figures
 
 
 def load(panel: Any, side: int, slices: int) -> None:

@@ -1,7 +1,5 @@
 """The panel: joins its sections, the worker and the views."""
 
-from typing import Any
-
 import qt
 import slicer
 from slicer.i18n import tr as _
@@ -9,11 +7,11 @@ from slicer.util import VTKObservationMixin
 
 from CSliceGenLib.choices import DEFAULT_TARGET, TARGETS, VERTEBRAE
 from CSliceGenLib.export.wording import remarks
-from CSliceGenLib.levels.survey import Survey
 from CSliceGenLib.panel.check_section import CheckSection
 from CSliceGenLib.panel.correct_section import CorrectSection
 from CSliceGenLib.panel.deferred import Deferred
 from CSliceGenLib.panel.follow_section import FollowSection
+from CSliceGenLib.panel.generate_section import GenerateSection
 from CSliceGenLib.panel.layouts import SOURCE_VIEW, slice_widget
 from CSliceGenLib.panel.measure_section import MeasureSection
 from CSliceGenLib.panel.packages import missing_packages
@@ -48,19 +46,17 @@ class Panel(VTKObservationMixin):
         self.cases = WorklistSection(ui, self.bench, self.runner)
         self.measure = MeasureSection(ui, self.bench, self.runner, self.cases)
         self.follow = FollowSection(ui, self.bench, self.runner, self.cases)
+        self.generating = GenerateSection(ui, self.bench, self.runner, self.source, self.measure, self.cases)
 
         ui.sampleButton.connect("clicked()", self._load_sample)
         ui.goToTargetButton.connect("clicked()", self._go_to_target)
-        ui.generateButton.connect("clicked()", self._generate)
-        ui.anotherSampleButton.connect("clicked()", self._draw_another_sample)
         ui.resultComboBox.connect("activated(int)", self._choose_result)
         ui.restoreButton.connect("clicked()", self._restore)
         ui.modelsPathEdit.connect("currentPathChanged(QString)", self._on_other_models)
         ui.tabs.connect("currentChanged(int)", self._fit_tabs)
         self._fit_tabs()
         self._tidy, self._settle = Deferred(self.bench.adopt_scene), Deferred(self._choose_volume)
-        self._follow_red, self._reveal = Deferred(self.source.choose_shown_volume), Deferred(self._show_newest, 1)
-        scene = slicer.mrmlScene
+        self._follow_red, scene = Deferred(self.source.choose_shown_volume), slicer.mrmlScene
         self.addObserver(scene, scene.StartCloseEvent, self._on_scene_closing)
         self.addObserver(scene, scene.NodeRemovedEvent, self._tidy.soon)
         self.addObserver(slice_widget(SOURCE_VIEW).mrmlSliceCompositeNode(), "ModifiedEvent", self._on_red_view)
@@ -85,7 +81,8 @@ class Panel(VTKObservationMixin):
 
     def close(self) -> None:
         self.cases.save()
-        for deferred in (self._tidy, self._settle, self._follow_red, self._reveal):
+        self.generating.drop()
+        for deferred in (self._tidy, self._settle, self._follow_red):
             deferred.cancel()
         self.ui.volumeSelector.disconnect("currentNodeChanged(vtkMRMLNode*)")
         for observer in (self, self.source, self.bench):
@@ -106,7 +103,8 @@ class Panel(VTKObservationMixin):
         self.cases.case = None
         self.cases.close()
         self.runner.drop()
-        self.bench.forget_all()
+        self.generating.drop()
+        self.bench.remove_all()
 
     def _restore(self) -> None:
         restored = [self.bench.add(result) for result in self._closed_unsaved]
@@ -138,8 +136,7 @@ class Panel(VTKObservationMixin):
         self.bench.show(nodes)
 
     def _on_new_scan(self) -> None:
-        if self.runner.kind in ("survey", "analyse"):
-            self.runner.drop()
+        self.generating.drop()
         volume = self.source.volume
         own = [nodes for nodes in self.bench.results if volume and nodes.source is volume]
         if not self._is_open or slicer.mrmlScene.IsBatchProcessing():  # other modules' views are left alone
@@ -156,7 +153,7 @@ class Panel(VTKObservationMixin):
             if missing_packages():
                 self.runner.say(_("Generate will first offer to install the Python packages that CSliceGen needs."))
             else:
-                self.runner.run("survey", self._on_survey, self.source.scan)
+                self.generating.find_levels()
 
     def _on_other_models(self, _folder: str) -> None:
         self.source.survey = None
@@ -175,69 +172,6 @@ class Panel(VTKObservationMixin):
         elif level is not None:
             survey = survey.overruled(index, level)
         self.source.go_to(survey.locate(VERTEBRAE[self.ui.targetComboBox.currentText]).slice)
-
-    def _generate(self) -> None:
-        level = self.source.given_level
-        if self._has_scan():
-            if self.source.index is None:
-                self.runner.refuse(_("scroll the Red view to an axial slice of the volume"))
-                return
-            shown = self.bench.current and self.bench.current.result
-            if (
-                level is None
-                and shown
-                and shown.level_is_given
-                and self.cases.case
-                and shown.slice == self.source.index
-            ):
-                level = shown.level  # as the cohort's table gave it
-            target = self.ui.targetComboBox.currentText
-            self._analyse(slice=self.source.index, level=level, target=target, tissues=self.measure.tissues)
-
-    def _draw_another_sample(self) -> None:
-        if self._has_scan() and self.bench.current:
-            shown = self.bench.current.result
-            sample = 1 + max(nodes.result.sample for nodes in self.bench.results if nodes.source is self.source.volume)
-            level = shown.level if shown.level_is_given else None
-            self._analyse(
-                slice=shown.slice, level=level, target=shown.target, tissues=shown.tissue_method, sample=sample
-            )
-
-    def _has_scan(self) -> bool:
-        """A worklist's case has its scan loaded only when it is needed."""
-        if self.source.scan is None and self.cases.visit_of(self.bench.current):
-            self.cases.load_scan()
-        return self.source.scan is not None and self.runner.ensure_packages()
-
-    def _analyse(self, **options: Any) -> None:
-        def on_survey(answer: tuple[Survey, str]) -> None:
-            self._on_survey(answer)
-            self._analyse(**options)
-
-        if self.source.survey is None:
-            self.runner.run("survey", on_survey, self.source.scan)
-            return
-        corrected = self.bench.corrections(self.source.volume)
-        known: dict[str, Any] = {"survey": self.source.survey, "person": self.measure.person, "corrected": corrected}
-        self.runner.run("analyse", self._on_result, self.source.scan, **options, **known)
-
-    def _on_survey(self, answer: tuple[Survey, str]) -> None:
-        self.source.survey, device = answer
-        self.source.follow_view()
-        self._show_device(device)
-
-    def _on_result(self, result: Result) -> None:
-        self._show_device(result.device)
-        if not self.cases.take(result, self.source.volume):
-            self.bench.add(result, self.source.volume)
-            self._reveal.soon()  # Slicer gets a turn between adding the nodes and showing them
-
-    def _show_newest(self) -> None:
-        if self.bench.results and self.bench.results[-1].source is self.source.volume:
-            self.bench.show(self.bench.results[-1])
-
-    def _show_device(self, device: str) -> None:
-        self.ui.deviceLabel.text = _("The networks run on: {device}").format(device=device.upper())
 
     def _on_shown(self) -> None:
         self.source.hide(self.bench.results)

@@ -9,6 +9,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from CSliceGenLib.errors import RefusedError
+from CSliceGenLib.panel.deferred import Deferred
 from CSliceGenLib.panel.packages import install_missing_packages
 from CSliceGenLib.panel.worker_client import WorkerClient
 from CSliceGenLib.progress import Progress
@@ -16,7 +17,7 @@ from CSliceGenLib.resources import MODELS
 from CSliceGenLib.scan.slices import Scan
 from CSliceGenLib.worker.conversation import Job
 
-_DIALOG_AFTER_MS = 300
+_PROGRESS_AFTER_MS = 400  # sooner, it would flash, and drawing it would slow the work
 
 
 class Runner:
@@ -25,6 +26,7 @@ class Runner:
         self.ui, self._on_state, self.worker = ui, on_state, WorkerClient()
         self._has_packages = False
         ui.progressWidget.visible = False
+        self._show_progress = Deferred(ui.progressWidget.show, _PROGRESS_AFTER_MS)
         ui.cancelButton.connect("clicked()", self._cancel)
 
     @property
@@ -61,8 +63,8 @@ class Runner:
         self.worker.submit(Job(kind, self._with_models(options), scan, *ends, self._on_progress))
         self._refresh()
 
-    def run_when_idle(self, kind: str, **options: Any) -> None:
-        self.worker.submit_when_idle(Job(kind, self._with_models(options)))
+    def run_when_idle(self, kind: str, scan: Scan | None = None, **options: Any) -> None:
+        self.worker.submit_when_idle(Job(kind, self._with_models(options), scan))
 
     def drop(self) -> None:
         self.worker.drop_job()
@@ -91,7 +93,7 @@ class Runner:
         """For long work in this process. Slicer goes on drawing, and takes no input but Cancel."""
         dialog = qt.QProgressDialog(slicer.util.mainWindow())
         dialog.setWindowModality(qt.Qt.ApplicationModal)
-        dialog.windowTitle, dialog.minimumDuration, dialog.autoReset = "CSliceGen", _DIALOG_AFTER_MS, False
+        dialog.windowTitle, dialog.minimumDuration, dialog.autoReset = "CSliceGen", _PROGRESS_AFTER_MS, False
 
         def progress(stage: str, done: int, total: int) -> None:
             dialog.labelText, dialog.maximum, dialog.value = stage, total, done
@@ -121,5 +123,9 @@ class Runner:
         self.ui.stageLabel.text = stage
 
     def _refresh(self) -> None:
-        self.ui.progressWidget.visible = self.worker.job is not None
+        if self.worker.job:
+            self._show_progress.soon()
+        else:
+            self._show_progress.cancel()
+            self.ui.progressWidget.hide()
         self._on_state()

@@ -25,6 +25,8 @@ class SourceSection(VTKObservationMixin):
         self.scan: Scan | None = None
         self.survey: Survey | None = None
         self.refusal = ""
+        self.on_other_slice: list[Callable[[], None]] = []
+        self._index: int | None = None
         ui.volumeSelector.connect("currentNodeChanged(vtkMRMLNode*)", self.read_volume)
         ui.sliceSlider.connect("valueChanged(double)", lambda value: self.go_to(int(value)))
         ui.levelCheckBox.connect("toggled(bool)", self._on_overrule)
@@ -80,6 +82,10 @@ class SourceSection(VTKObservationMixin):
         index, slider = self.index, self.ui.sliceSlider
         if index != int(slider.value):
             self.ui.levelCheckBox.checked = False  # a given level belongs to the slice that it was given for
+        if index != self._index:
+            self._index = index
+            for listener in self.on_other_slice:
+                listener()
         slider.blockSignals(True)
         slider.maximum = len(self.scan) - 1 if self.scan else 0
         slider.value = slider.value if index is None else index

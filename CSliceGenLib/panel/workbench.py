@@ -32,10 +32,13 @@ class Workbench(VTKObservationMixin):
         if self.current not in self.results:
             self.show(None)
 
-    def forget_all(self) -> None:
-        self.results = []
+    def remove_all(self) -> None:
+        """Ahead of a closing scene, in which Slicer would log errors for each segmentation but the first."""
+        doomed, self.results = self.results, []
         self._watch()
         self.show(None)
+        for nodes in reversed(doomed):
+            nodes.remove()
 
     def add(self, result: Result, source: Any = None) -> ResultNodes:
         nodes = add_result(slicer.mrmlScene, result, source)

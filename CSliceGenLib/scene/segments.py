@@ -31,6 +31,7 @@ def add_segmentation(volume: Any, labels: LabelMap, kinds: type[IntEnum], name: 
     display.SetVisibility2DFill(kinds is Tissue)
     display.SetVisibility2DOutline(kinds is Region)
     display.SetVisibility2D(False)
+    display.AddViewNodeID(volume.GetID())  # which is no view: with none named, every view would prepare to draw it
     node.SetName(name)
     for key, value in attributes.items():
         node.SetAttribute(key, value)

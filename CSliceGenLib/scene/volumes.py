@@ -11,7 +11,7 @@ from vtk.util import numpy_support
 from CSliceGenLib.composition.labels import WINDOW_HU
 from CSliceGenLib.errors import RefusedError
 from CSliceGenLib.progress import Progress, silent
-from CSliceGenLib.scan.slices import AxialSlice, Scan
+from CSliceGenLib.scan.slices import AxialSlice, Scan, compact
 from CSliceGenLib.scan.synthetic import SYNTHETIC_REFUSAL, is_signed
 from CSliceGenLib.scan.volume import scan_from_array
 
@@ -113,7 +113,7 @@ def add_slice_volume(
 ) -> Any:
     """A one-slice volume under the source's transform, so that it goes where the source goes."""
     to_local = _SWAP_RAS_AND_LPS @ np.linalg.inv(_to_world(source)) @ _SWAP_RAS_AND_LPS if source else np.eye(4)
-    volume = _new_volume(axial.hu[None], to_local @ axial.index_to_lps_mm, name)
+    volume = _new_volume(compact(axial.hu)[None], to_local @ axial.index_to_lps_mm, name)
     volume.SetAttribute(_RESULT, "YES")
     volume.SetAttribute(SYNTHETIC, "YES" if synthetic else "NO")
     volume.SetAndObserveTransformNodeID(source.GetTransformNodeID() if source else None)

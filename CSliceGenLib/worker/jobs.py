@@ -4,16 +4,21 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from CSliceGenLib.analysis import Analyser
 from CSliceGenLib.composition.measures import MeasuredSlice
 from CSliceGenLib.errors import RefusedError
 from CSliceGenLib.export.folder import read_summary
 from CSliceGenLib.export.summary import Summary
 from CSliceGenLib.levels.survey import Survey
-from CSliceGenLib.progress import Progress
+from CSliceGenLib.progress import Progress, silent
 from CSliceGenLib.result import Result
 from CSliceGenLib.scan.slices import Scan
 from CSliceGenLib.study.cohort import Cohort
+from CSliceGenLib.worker.messages import encode
+
+_foreseen: dict[bytes, Result] = {}
 
 
 @lru_cache(maxsize=1)
@@ -29,7 +34,27 @@ def survey(models: str, progress: Progress, scan: Scan) -> tuple[Survey, str]:
 def analyse(
     models: str, progress: Progress, scan: Scan, corrected: tuple[tuple[int, MeasuredSlice], ...] = (), **options: Any
 ) -> Result:
+    """Takes what `foresee` made, if the request and the pixels are still the same."""
+    result = _foreseen.pop(_request(models, scan, corrected=corrected, **options), None)
+    if result and all(
+        np.array_equal(measured.axial.hu, scan.slice(index).hu)
+        for index, measured in ((result.slice, result.acquired), (result.scanned_slice, result.scanned_target))
+        if measured and index is not None
+    ):
+        return result
     return _analyser(models).analyse(scan, progress=progress, corrections=dict(corrected), **options)
+
+
+def foresee(models: str, progress: Progress, scan: Scan, **options: Any) -> None:
+    """Does ahead of time the `analyse` that is likely to be asked for."""
+    result = analyse(models, silent, scan, **options)
+    _foreseen.clear()
+    _foreseen[_request(models, scan, **options)] = result
+
+
+def _request(models: str, scan: Scan, corrected: object = (), **options: Any) -> bytes:
+    place = scan.steps_mm, scan.origins_mm, scan.protocol
+    return encode(models, place=place, corrected=corrected, options=sorted(options.items()))
 
 
 def plan(models: str, progress: Progress, listing: str, folder: str, target: str, tissues: str, cutoff: str) -> None:

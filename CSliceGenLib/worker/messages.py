@@ -12,13 +12,14 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from CSliceGenLib.composition.cutoffs import Person
 from CSliceGenLib.composition.measures import MeasuredSlice
 from CSliceGenLib.composition.tissues import TissueRanges
 from CSliceGenLib.levels.survey import Survey
 from CSliceGenLib.result import Result
-from CSliceGenLib.scan.slices import AxialSlice, Protocol
+from CSliceGenLib.scan.slices import AxialSlice, Protocol, compact
 
 Message = dict[str, Any]
 
@@ -27,16 +28,20 @@ _RECORDS = {kind.__name__: kind for kind in (AxialSlice, MeasuredSlice, Person, 
 
 
 def encode(kind: str, **content: Any) -> bytes:
-    arrays: list[bytes] = []
+    arrays: list[NDArray[Any]] = []
+
+    def array_bytes() -> int:
+        return sum(array.nbytes for array in arrays)
 
     def plain(value: Any) -> Message:
         if isinstance(value, np.ndarray):
-            arrays.append(value.tobytes())
-            return {"array": sum(map(len, arrays[:-1])), "dtype": value.dtype.str, "shape": value.shape}
+            start, sent = array_bytes(), compact(value) if value.dtype == np.float32 else value
+            arrays.append(np.ascontiguousarray(sent))
+            return {"array": start, "sent": sent.dtype.str, "dtype": value.dtype.str, "shape": value.shape}
         return {"record": type(value).__name__, **{field.name: getattr(value, field.name) for field in fields(value)}}
 
     text = json.dumps({"kind": kind, **content}, default=plain).encode()
-    return b"".join([_LENGTHS.pack(len(text), sum(map(len, arrays))), text, *arrays])
+    return b"".join([_LENGTHS.pack(len(text), array_bytes()), text, *(array.data for array in arrays)])
 
 
 class Decoder:
@@ -59,6 +64,6 @@ class Decoder:
 
 def _rich(arrays: memoryview, plain: Message) -> Any:
     if "array" in plain:
-        return np.ndarray(plain["shape"], plain["dtype"], arrays, plain["array"]).copy()
+        return np.ndarray(plain["shape"], plain["sent"], arrays, plain["array"]).astype(plain["dtype"])
     content: Message = {key: tuple(value) if isinstance(value, list) else value for key, value in plain.items()}
     return _RECORDS[content.pop("record")](**content) if "record" in content else content

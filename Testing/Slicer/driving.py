@@ -87,10 +87,12 @@ class PanelTest(unittest.TestCase):
             for node in (part(key) for key in nodes.keys for part in (nodes.tissues, nodes.regions)):
                 assert all(map(node.GetDisplayNode().GetSegmentVisibility, node.GetSegmentation().GetSegmentIDs()))
             nodes.note_saved()  # or the next test would be offered this one's corrections
-        log = slicer.app.errorLogModel()
-        entries = [log.logEntryDescription(row) for row in range(self.log_start, log.logEntryCount())]
-        assert not [entry for entry in entries if "Traceback" in entry]
+        assert not self.logged("Traceback", self.log_start)
         assert "torch" not in sys.modules
+
+    def logged(self, words, since):
+        log = slicer.app.errorLogModel()
+        return [entry for entry in map(log.logEntryDescription, range(since, log.logEntryCount())) if words in entry]
 
     @property
     def message(self):
@@ -102,7 +104,8 @@ class PanelTest(unittest.TestCase):
 
     def idle(self):
         pause()
-        wait_until(lambda: not self.ui.progressWidget.visible)
+        wait_until(lambda: not self.panel.runner.kind)
+        pause()
 
     def generate(self, button=None):
         before = self.panel.bench.current

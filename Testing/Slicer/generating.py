@@ -135,7 +135,7 @@ class Generating(PanelTest):
         self.ui.sampleButton.click()
         self.ui.generateButton.click()
         process = self.panel.runner.worker.process
-        wait_until(lambda: self.ui.stageLabel.text == "Loading the models" or process.state() == qt.QProcess.Running)
+        wait_until(lambda: self.ui.cancelButton.visible)
         self.ui.cancelButton.click()
         wait_until(lambda: process.state() == qt.QProcess.NotRunning)
         assert (self.message, self.panel.bench.results) == ("Cancelled.", [])
@@ -157,6 +157,33 @@ class Generating(PanelTest):
         pause()
         assert not self.ui.generateButton.enabled
         assert self.panel.bench.results == [self.generate_from_sample()]
+
+    def test_closing_a_scene_with_results_logs_no_error(self):
+        self.generate_from_sample()
+        self.generate()
+        since = slicer.app.errorLogModel().logEntryCount()
+        slicer.mrmlScene.Clear()
+        pause()
+        assert not self.logged("subject hierarchy item", since)
+
+    def test_work_done_ahead_gives_way_to_a_later_setting(self):
+        self.ui.sampleButton.click()
+        self.idle()
+        self.ui.targetComboBox.currentText = "L4"
+        pause(1000)
+        assert self.panel.bench.results == []
+        self.ui.levelCheckBox.checked = True
+        self.ui.levelSpinBox.value = 2
+        self.generate()
+        assert (self.result.target, self.result.level, self.result.level_is_given) == ("L4", 2, True)
+
+    def test_a_result_that_arrives_as_the_volume_changes_is_not_shown_on_the_new_one(self):
+        nodes = self.generate_from_sample()
+        other = slicer.modules.volumes.logic().CloneVolume(nodes.source, "Another person")
+        self.panel.generating.receive(nodes.result)
+        self.ui.volumeSelector.setCurrentNode(other)
+        self.idle()
+        assert (self.panel.bench.results, self.panel.bench.current) == ([nodes], None)
 
     def test_an_unsuitable_volume_is_refused_in_the_panel_and_clears_the_views(self):
         nodes = self.generate_from_sample()

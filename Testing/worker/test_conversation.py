@@ -73,6 +73,35 @@ def test_the_answer_to_a_replaced_job_is_dropped(worker):
     assert not worker.answers
 
 
+def test_a_foreseen_result_is_given_once_and_only_for_the_same_request_and_pixels(worker):
+    hu = upright_hu()
+
+    def is_worked_out(pixels, **options):
+        worker.stages.clear()
+        worker.submit("analyse", scan_of(pixels), **options)
+        answer = worker.answer()
+        assert np.array_equal(answer.acquired.axial.hu, pixels.squeeze())
+        assert answer.target == options["target"]
+        return "Generating" in worker.stages
+
+    worker.submit("foresee", scan_of(hu), target="L4", slice=0)
+    worker.answer()
+    assert is_worked_out(hu, target="L2", slice=0)
+    assert not is_worked_out(hu, slice=0, target="L4")
+    worker.submit("foresee", scan_of(hu), target="L4", slice=0)
+    worker.answer()
+    assert is_worked_out(hu + 1, target="L4", slice=0)
+    assert is_worked_out(hu, target="L4", slice=0)
+
+
+@given(st.lists(st.floats(width=32) | st.integers(-40_000, 40_000), max_size=6))
+def test_pixels_cross_the_pipe_unchanged(values):
+    pixels = np.array(values, np.float32)
+    (message,) = Decoder().feed(encode("pixels", pixels=pixels))
+    assert message["pixels"].dtype == np.float32
+    assert np.array_equal(message["pixels"], pixels, equal_nan=True)
+
+
 def test_a_spare_job_waits_for_the_wanted_one(worker):
     worker.submit("survey", read_scan(SAMPLE))
     worker.conversation.submit_when_idle(Job("prepare", {"models": str(MODELS), "folder": "nowhere", "number": 0}))

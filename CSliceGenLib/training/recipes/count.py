@@ -25,7 +25,7 @@ def _between(scan: StoredScan, highest: float, lowest: float) -> NDArray[np.intp
 
 
 def _examples(chosen: list[tuple[StoredScan, NDArray[np.intp]]]) -> tuple[Tensor, Tensor]:
-    maps = np.concatenate([scan["traits"][indices, PROPORTIONS:] for scan, indices in chosen], dtype=np.float32)
+    maps = np.concatenate([scan["traits"][indices, PROPORTIONS:] for scan, indices in chosen], dtype=np.float16)
     levels = np.concatenate([scan.levels[indices] for scan, indices in chosen])
     return torch.from_numpy(maps).view(-1, len(MAPS), MAP_CELLS), torch.from_numpy(levels).float()
 
@@ -41,6 +41,7 @@ def train(run: Run) -> None:
         return _examples([(scan, at[torch.randint(len(at), [_SLICES_A_SCAN]).numpy()]) for scan, at in chosen])
 
     def losses(maps: Tensor, levels: Tensor) -> dict[str, Tensor]:
+        maps = maps.float()
         varied = maps * (1 + _BULK * torch.randn_like(maps[..., :1])) + _NOISE * torch.randn_like(maps)
         return {"level": functional.smooth_l1_loss(network(varied), levels, beta=0.4)}
 
@@ -48,7 +49,7 @@ def train(run: Run) -> None:
         if not held_out:
             return Review({}, [])
         maps, levels = _examples([(scan, _between(scan, -0.5, 5.5)) for scan in held_out[:_MOST_CHECKED]])
-        return Review({"level": float((averaged(maps.to(run.device)).cpu() - levels).abs().mean())}, [])
+        return Review({"level": float((averaged(maps.to(run.device).float()).cpu() - levels).abs().mean())}, [])
 
-    network.usual[:] = torch.cat([draw()[0] for _ in range(2)]).mean(dim=0)
+    network.usual[:] = torch.cat([draw()[0] for _ in range(2)]).float().mean(dim=0)
     fit("count", network, draw, losses, review, run, SCHEDULE)
