@@ -81,6 +81,7 @@ class Panel(VTKObservationMixin):
 
     def close(self) -> None:
         self.cases.save()
+        self.runner.drop()
         self.generating.drop()
         for deferred in (self._tidy, self._settle, self._follow_red):
             deferred.cancel()
