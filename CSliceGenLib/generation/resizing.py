@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from CSliceGenLib.composition.labels import Tissue, in_cavity
 from CSliceGenLib.composition.measures import MAIN_MEASURES, MEASURES, TISSUES_TO_MEASURES, MeasuredSlice
-from CSliceGenLib.networks.canvas import positions, sample, sample_without_halo
+from CSliceGenLib.networks.canvas import positions, sample_labels, sample_without_halo
 from CSliceGenLib.scan.slices import Floats
 
 _ROUNDS = 3
@@ -105,7 +105,7 @@ def _resized(measured: MeasuredSlice, wanted_cm2: Floats, device: torch.device) 
         )
         growths = torch.tensor([0, *growth, organ_growth], dtype=torch.float32, device=device)
         at = _sources(growths.index_select(0, parts.flatten()).view_as(parts), axial.spacing_mm)
-        moved_hu, moved_regions = sample_without_halo(hu, at).round_(), sample(regions, at, "nearest", "zeros").byte()
+        moved_hu, moved_regions = sample_without_halo(hu, at).round_(), sample_labels(regions, at).byte()
         attempts.append(
             MeasuredSlice(
                 axial.with_hu(moved_hu[0, 0].cpu().numpy()), moved_regions[0, 0].cpu().numpy(), measured.ranges

@@ -50,9 +50,8 @@ class GenerateSection:
         if self._runner.kind in ("survey", "analyse"):
             self._runner.drop()
 
-    def _settings(self) -> dict[str, Any]:
-        index, level = self._source.index, self._source.given_level
-        shown = self._bench.current and self._bench.current.result
+    def _settings(self, level: float | None) -> dict[str, Any]:
+        index, shown = self._source.index, self._bench.current and self._bench.current.result
         if level is None and shown and shown.level_is_given and self._cases.case and shown.slice == index:
             level = shown.level  # as the cohort's table gave it
         target = self.ui.targetComboBox.currentText
@@ -66,7 +65,8 @@ class GenerateSection:
         """While the user looks at a slice. In a worklist that time goes to the next case."""
         is_ready = self._source.survey and self._source.index is not None and self.ui.generateButton.visible
         if is_ready and not self._runner.kind and not self._cases.case:
-            self._runner.run_when_idle("foresee", self._source.scan, **self._settings(), **self._known())
+            settings = self._settings(self._source.given_level)
+            self._runner.run_when_idle("foresee", self._source.scan, **settings, **self._known())
 
     def _generate(self) -> None:
         level = self._source.given_level  # loading a case's scan unticks it
@@ -75,7 +75,7 @@ class GenerateSection:
         if self._source.index is None:
             self._runner.refuse(_("scroll the Red view to an axial slice of the volume"))
         else:
-            self._analyse(**self._settings() | ({} if level is None else {"level": level}))
+            self._analyse(**self._settings(level))
 
     def _draw_another_sample(self) -> None:
         if self._has_scan() and self._bench.current:
