@@ -106,3 +106,13 @@ def write_enhanced(path, stored, intercepts, spacing_mm):
     header.SOPClassUID = header.file_meta.MediaStorageSOPClassUID = pydicom.uid.EnhancedCTImageStorage
     header.save_as(path)
     return path
+
+
+def with_navel(off_centre=0):
+    """The upright sample with a funnel of air in the front of its belly."""
+    hu = upright_hu()
+    column = round(np.flatnonzero(hu[270] > -400).mean()) + off_centre
+    skin = (hu[:, column] > -400).argmax()
+    rows, columns = np.indices(hu.shape)
+    hu[rows < skin + 12 - 1.2 * abs(columns - column)] = -1000
+    return hu

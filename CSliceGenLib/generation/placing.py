@@ -5,6 +5,7 @@ from torch import Tensor
 
 from CSliceGenLib.composition.tissues import STANDARD_RANGES
 from CSliceGenLib.generation.disc import FAT_TONE, from_disc, painted_share, stretched_fat, to_disc
+from CSliceGenLib.generation.navel import Navel
 from CSliceGenLib.generation.painter import Painting
 from CSliceGenLib.generation.shape import Shape
 from CSliceGenLib.networks.canvas import (
@@ -33,11 +34,17 @@ def _plain_fat(tone: Tensor) -> Tensor:
 
 
 def on_slice(
-    painting: Painting, disc_tone: Tensor, framed: FramedSlice, source: Shape, target: Shape, at: Tensor
+    painting: Painting,
+    disc_tone: Tensor,
+    framed: FramedSlice,
+    source: Shape,
+    target: Shape,
+    at: Tensor,
+    navel: Navel | None,
 ) -> Tensor:
     """In HU. The disc is coarser than most scans, so where the painter kept the source, its fine detail comes too.
 
-    `at` is the canvas position of each of the slice's pixels.
+    `at` is the canvas position of each of the slice's pixels. A `navel` is left out.
     """
     device = at.device
     here = positions(torch.eye(3, device=device))
@@ -52,7 +59,8 @@ def on_slice(
     places, moves, plain_fat, streaked = sample(torch.cat(fields, dim=1), at).split([2, 2, 1, 1], dim=1)
 
     body_hu, canvas_to_body = (one.to(device) for one in framed.cropped_body)
-    source_hu = sample_without_halo(body_hu, through(canvas_to_body, at + moves.permute(0, 2, 3, 1)))
+    taken_at = at + moves.permute(0, 2, 3, 1)
+    source_hu = sample_without_halo(body_hu, through(canvas_to_body, navel.avoided(taken_at) if navel else taken_at))
     painted = torch.cat([painting.tone - painting.kept * disc_tone, painting.kept - 1], dim=1) * painted_share(here)
     new, lost = sample(painted, places.permute(0, 2, 3, 1), "bicubic", "zeros")[0]
     tone = new + (1 + lost) * torch.lerp(to_tone(source_hu), plain_fat, streaked)

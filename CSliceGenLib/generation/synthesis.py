@@ -11,6 +11,7 @@ from CSliceGenLib.composition.labels import LabelMap
 from CSliceGenLib.composition.materials import MATERIALS
 from CSliceGenLib.generation.disc import beyond_skin, from_disc, to_disc, trimmed
 from CSliceGenLib.generation.layout import Layout, LayoutNetwork, novelty, visceral_share
+from CSliceGenLib.generation.navel import Navel, leaves_navel
 from CSliceGenLib.generation.painter import NOISE_SHAPE, PainterNetwork
 from CSliceGenLib.generation.placing import on_slice
 from CSliceGenLib.generation.shape import Shape
@@ -55,6 +56,8 @@ class Plan(NamedTuple):
     """On the canvas: the chance in per cent that another kind of tissue belongs there."""
     tissue_changes: NDArray[np.float64]
     """By `Tissue`: how much each grows on the way to the target, as a share of the source's body."""
+    navel: Navel | None
+    """The source's, if the target is not to have it."""
 
 
 def _in_shape(materials: Tensor, shape: Shape) -> Tensor:
@@ -89,7 +92,8 @@ def planned(network: LayoutNetwork, framed: FramedSlice, regions: LabelMap, sour
     shape_doubt_mm = _SHAPE_DOUBT_MM * abs(source.level - target.level) ** _SHAPE_DOUBT_POWER
     likeliest = blurred(after, 0.01 + shape_doubt_mm / (2 * framed.canvas_pixel_mm.mean())).amax(dim=1, keepdim=True)
     doubt = 100 * (1 - likeliest) * novelty(levels)
-    return Plan(source, target, tone, labels, layout, doubt, changes.double().cpu().numpy())
+    navel = Navel.find(framed, regions, source.shape) if leaves_navel(source.level, target.level) else None
+    return Plan(source, target, tone, labels, layout, doubt, changes.double().cpu().numpy(), navel)
 
 
 @torch.inference_mode()
@@ -97,7 +101,7 @@ def synthesised(
     network: LayoutNetwork, painter: PainterNetwork, framed: FramedSlice, plan: Plan, fat_factor: float, seed: int
 ) -> tuple[AxialSlice, LabelMap]:
     """The slice and its doubt. It gets `fat_factor` times the plan's visceral fat."""
-    source, target, tone, regions, layout, doubt, _ = plan
+    source, target, tone, regions, layout, doubt, _, navel = plan
     device, chance = tone.device, torch.Generator().manual_seed(seed)
     levels, noise = tone.new_tensor([[source.level, target.level]]), torch.randn(1, *NOISE_SHAPE, generator=chance)
     fat_share = fat_factor * visceral_share(layout.expected[:, 1:])
@@ -109,7 +113,7 @@ def synthesised(
 
     window = _window(framed, target.shape)
     at = framed.slice_on_canvas(device)[:, window[0], window[1]].contiguous()
-    placed = on_slice(painting, tone, framed, source.shape, target.shape, at), sample(doubt, at)
+    placed = on_slice(painting, tone, framed, source.shape, target.shape, at, navel), sample(doubt, at)
     hu, uncertainty = np.full_like(framed.axial.hu, AIR_HU), np.zeros(framed.axial.hu.shape, np.uint8)
     hu[window], uncertainty[window] = (one[0, 0].round().cpu().numpy() for one in placed)
     return framed.axial.with_hu(hu), uncertainty
