@@ -20,7 +20,8 @@ from CSliceGenLib.networks.device import has_fast_bfloat16
 from CSliceGenLib.networks.weights import Network, load_weights, placed, save_weights
 from CSliceGenLib.training import processes
 from CSliceGenLib.training.batches import batches, seed_step
-from CSliceGenLib.training.checkpoint import Checkpoint
+from CSliceGenLib.training.checkpoint import Checkpoint, Parts
+from CSliceGenLib.training.optimisers import KernelMuon
 from CSliceGenLib.training.run import Run
 
 
@@ -33,6 +34,7 @@ class Schedule:
     fine_tuning_share: float = 0.3
     steps_a_draw: int = 1
     """Where a step is quicker than handing over its batch, each draw's examples are dealt out to several steps."""
+    uses_muon: bool = False
     is_plain: bool = False
     """Adam at one rate, with no warm-up, clipping or averaging of weights."""
 
@@ -86,8 +88,10 @@ def fit(
     if run.start_from:
         load_weights(network, run.start_from, name)
     own_pace = own_pace or {}
-    trained = placed(_Step([network, *helpers, *own_pace]), run.device).train()
-    trained.losses = losses
+    checkpoint = Checkpoint(run.work / f"{name}.checkpoint", run.settings)
+    trained = _Step([network, *helpers, *own_pace])
+    first = checkpoint.restore({"trained": trained})  # before all else, since a network takes the size of its weights
+    placed(trained, run.device).train().losses = losses
     average = AveragedModel(network, multi_avg_fn=_running_average, use_buffers=True).eval()  # type: ignore[arg-type]
     kept = cast(Network, average.module)
     scheduled = nn.ModuleList([network, *helpers]).parameters()
@@ -95,10 +99,9 @@ def fit(
     optimiser = (torch.optim.Adam if schedule.is_plain else torch.optim.AdamW)(
         groups, betas=schedule.betas, weight_decay=schedule.weight_decay, fused=True
     )
-    checkpoint = Checkpoint(
-        run.work / f"{name}.checkpoint", {"trained": trained, "average": average, "optimiser": optimiser}, run.settings
-    )
-    first = checkpoint.restore()
+    muon = KernelMuon(network, schedule.weight_decay) if schedule.uses_muon else None
+    progress: Parts = {"average": average, "optimiser": optimiser, **({"muon": muon} if muon else {})}
+    checkpoint.restore(progress)
     shared = DistributedDataParallel(trained, find_unused_parameters=True) if processes.count() > 1 else trained
     if first and leads:
         tqdm.write(f"{name}: resuming after step {first}")
@@ -121,6 +124,8 @@ def fit(
         total.backward()
         for part in [] if schedule.is_plain else trained:
             nn.utils.clip_grad_norm_(part.parameters(), 2.0)
+        if muon:
+            muon.take_step(schedule.rate(step, run))
         optimiser.step()
         if schedule.is_plain:
             average.n_averaged.zero_()  # so that the update copies
@@ -132,7 +137,7 @@ def fit(
             figures = {key: fmean(values) for key, values in recent.items()}
             figures["share of time waiting for data"] = waited_s / (time.perf_counter() - since)
             if leads:
-                checkpoint.save(step + 1)
+                checkpoint.save(step + 1, {"trained": trained, **progress})
                 with torch.inference_mode():
                     _report(name, step + 1, figures, review(kept), run)
             recent.clear()
