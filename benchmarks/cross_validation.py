@@ -1,0 +1,97 @@
+"""Generated areas at L3, cross-validated over a labelled folder's training people: cross_validation.py DATA WORK.
+
+`shape`, `layout` and `areas` are trained afresh in the folder WORK for each fold. The bundled level reader has seen
+these people, so their levels are taken from the labels and given the errors that it makes on others.
+"""
+
+import csv
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from CSliceGenLib import Analyser
+from CSliceGenLib.choices import VERTEBRAE
+from CSliceGenLib.composition.measures import MAIN_MEASURES
+from CSliceGenLib.evaluation.trials import NEAR, Spine, measured, spines
+from CSliceGenLib.generation.generator import Journey
+from CSliceGenLib.networks.canvas import FramedSlice
+from CSliceGenLib.networks.device import choose_device
+from CSliceGenLib.scan.slices import Floats
+from CSliceGenLib.training.dataset import scans_in
+from CSliceGenLib.training.ridge import misjudged
+from CSliceGenLib.training.run import Run
+from CSliceGenLib.training.sequence import train
+
+_FOLDS, _TARGET = 4, "L3"
+_LEVEL_SPREAD, _MISCOUNT_CHANCE = 0.1, 0.11
+_MEASURES = (*MAIN_MEASURES, "intraperitoneal_fat")
+
+
+class Trial(NamedTuple):
+    person: str
+    is_near: bool
+    cm2: Floats
+    """By measure: the true area, the copy's, the generated one, and the two ends of its interval."""
+
+
+def without(people: set[str], data: Path, work: Path) -> Path:
+    """A data folder whose test split is these people."""
+    folder = work / "data"
+    folder.mkdir(parents=True, exist_ok=True)
+    shutil.copy(data / "levels.csv", folder)
+    with (data / "scans.csv").open(encoding="utf-8-sig") as own, (folder / "scans.csv").open("w", newline="") as fold:
+        writer = csv.writer(fold)
+        writer.writerow(["scan", "subject", "split", "path"])
+        for row in csv.DictReader(own):
+            if row["split"] == "train":
+                split = "test" if row["subject"] in people else "train"
+                writer.writerow([row["scan"], row["subject"], split, (data / row["path"]).resolve()])
+    return folder
+
+
+def trials(spine: Spine, analyser: Analyser, seed: int) -> Iterator[Trial]:
+    true, models = measured(spine, spine.target, analyser).areas_cm2, analyser.models
+    levels = misjudged(spine.survey.levels, seed, _LEVEL_SPREAD, _MISCOUNT_CHANCE)
+    for name, index in spine.sources:
+        acquired, journey = (
+            measured(spine, index, analyser),
+            Journey(float(levels[index]), VERTEBRAE[_TARGET], False, 0),
+        )
+        made = models.generator.generate(FramedSlice.of(acquired.axial), acquired, journey, models.outliner)
+        areas, ends = (true, acquired.areas_cm2, made.measured.areas_cm2), made.interval90_cm2 or {}
+        yield Trial(spine.person, name == NEAR, np.array([[*(one[m] for one in areas), *ends[m]] for m in _MEASURES]))
+
+
+def report(title: str, chosen: list[Trial]) -> None:
+    print(f"{title}: {len(chosen)} slices of {len({trial.person for trial in chosen})} people")
+    by_measure = np.transpose([trial.cm2 for trial in chosen], (1, 2, 0))
+    for measure, (true, copy, made, low, high) in zip(_MEASURES, by_measure, strict=True):
+        error, slope = abs(made - true).mean(), np.polyfit(true, made, 1)[0]
+        coverage, width = np.mean((low <= true) & (true <= high)), (high - low).mean()
+        print(
+            f"  {measure}: error over the copy's {error / abs(copy - true).mean():.2f}, slope {slope:.2f}, "
+            f"coverage {coverage:.2f}, width over error {width / error:.1f}"
+        )
+
+
+def main(data: Path, work: Path) -> None:
+    people = np.random.default_rng(0).permutation(sorted({scan.person for scan in scans_in(data)}))
+    found: list[Trial] = []
+    for fold in range(_FOLDS):
+        run = Run(without(set(people[fold::_FOLDS]), data, work), work / "models", choose_device("auto"))
+        (run.work / "layout.checkpoint").unlink(missing_ok=True)
+        for recipe in ("shape", "layout", "areas"):
+            train(recipe, run)
+        analyser = Analyser(models=run.models)
+        for spine in spines(scans_in(run.data, "test"), analyser, _TARGET, f"fold {fold + 1}"):
+            found += trials(spine, analyser, len(found))
+    report("From the other vertebrae", [trial for trial in found if not trial.is_near])
+    report("From 15 mm away", [trial for trial in found if trial.is_near])
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
