@@ -47,7 +47,7 @@ def test_the_model_is_less_sure_in_the_bowel_than_under_the_skin_and_the_further
 
 
 def test_a_failing_gpu_hands_over_to_the_cpu_and_says_so(result, monkeypatch):
-    def out_of_memory(_tone):
+    def out_of_memory(*_, **__):
         raise torch.OutOfMemoryError("CUDA out of memory")
 
     analyser = Analyser("cpu")

@@ -22,13 +22,14 @@ _WIDTH = 256
 def passes(analyser: Analyser, slices: int) -> dict[str, Callable[[], object]]:
     models, generator, device = analyser.models, analyser.models.generator, analyser.device
     assert isinstance(generator, LayoutGenerator)
-    tone = FramedSlice.of(read_scan(SAMPLE).slice(0)).tone.to(device).repeat(slices, 1, 1, 1)
-    regions = models.outliner.regions(tone).argmax(dim=1, keepdim=True)
+    framed = FramedSlice.of(read_scan(SAMPLE).slice(0))
+    tone, fine_tone = (one.to(device).repeat(slices, 1, 1, 1) for one in (framed.tone, framed.fine_tone))
+    regions = models.outliner.regions.rough_labels(tone)
     levels, noise = torch.tensor([[1.0, 3]] * slices).to(device), torch.randn(slices, *NOISE_SHAPE).to(device)
     evidence = torch.randn(slices * _BORDER_PIXELS, EVIDENCE).to(device)
     return {
         "level": partial(models.level.network.read, tone),
-        "regions": partial(models.outliner.regions.probabilities, tone),
+        "regions": partial(models.outliner.regions.scores, fine_tone),
         "edges": partial(models.outliner.edges, evidence),
         "layout": partial(generator.layout, tone, regions, levels),
         "painter": partial(generator.painter, tone, generator.layout(tone, regions, levels), levels, noise),

@@ -43,9 +43,9 @@ class Outliner:
         return self.regions.head.weight.device
 
     @torch.inference_mode()
-    def outline(self, framed: FramedSlice) -> LabelMap:
-        """Only the pixels near a border are looked at one by one."""
-        chances, at = self.regions.probabilities(framed.tone.to(self.device)), framed.slice_on_canvas(self.device)
+    def outline(self, framed: FramedSlice, *, twice: bool = True) -> LabelMap:
+        """Only the pixels near a border are looked at one by one. Not looking `twice` is quicker, and less steady."""
+        chances, at = self.regions.probabilities(framed, twice=twice), framed.slice_on_canvas(self.device)
         regions = sample(_settled(chances), at, "nearest")[0, 0].byte().cpu().numpy() * framed.body_mask
         unsettled = np.flatnonzero(regions == _UNSETTLED)
         points = at.view(-1, 2).index_select(0, torch.from_numpy(unsettled).to(self.device))

@@ -22,6 +22,7 @@ from CSliceGenLib.scan.slices import AxialSlice, Floats
 
 _SOFTENING_CM2 = 5.0
 _CLEAR_AIR_HU = -950
+_MOSTLY_KEPT_VERTEBRAE = 0.25  # so near a slice is outlined just as its source was, or its areas would drift
 
 
 class Journey(NamedTuple):
@@ -82,7 +83,8 @@ class LayoutGenerator:
         fat_factor = np.divide(*fat_cm2)
         axial, uncertainty = synthesised(self.layout, self.painter, framed, plan, float(fat_factor), sample)
         painted = FramedSlice.of(axial)
-        outlined = MeasuredSlice(axial.with_hu(painted.body_hu), outliner.outline(painted), acquired.ranges)
+        regions = outliner.outline(painted, twice=abs(source - goal) < _MOSTLY_KEPT_VERTEBRAE)
+        outlined = MeasuredSlice(axial.with_hu(painted.body_hu), regions, acquired.ranges)
 
         wanted_cm2 = _scaled(forecast.tissue_cm2, known.tissue_cm2, acquired.tissue_cm2)
         visceral_cm2 = _scaled(

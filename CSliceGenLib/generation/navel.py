@@ -24,7 +24,7 @@ _IS_CENTRAL = abs(_COLUMNS - _STRIP[1] // 2) <= _OFF_CENTRE
 
 def _usual(rows: Floats) -> Floats:
     """The parabola that a line follows on both sides of the middle."""
-    return np.polyval(np.polyfit(_COLUMNS[~_IS_CENTRAL], rows[~_IS_CENTRAL], 2), _COLUMNS)
+    return np.vander(_COLUMNS, 3) @ np.polyfit(_COLUMNS[~_IS_CENTRAL], rows[~_IS_CENTRAL], 2)
 
 
 def leaves_navel(source: float, target: float) -> bool:
@@ -81,9 +81,9 @@ class Navel(NamedTuple):
         depth = ((row - skin - _SKIN) / np.maximum(1, wall - skin - _SKIN)).clip(0)
         moved = np.column_stack([donor, row + (1 - depth) * (donor_skin - skin) + depth * (donor_wall - wall)])
         in_fat = depth < 1
-        moved = through(self.strip_to_canvas, torch.from_numpy((2 * moved[in_fat] + 1) / sides - 1).float())
+        donors = through(self.strip_to_canvas, torch.from_numpy((2 * moved[in_fat] + 1) / sides - 1).float())
         changed = near[torch.from_numpy(in_fat).to(at.device)]
-        return at.reshape(-1, 2).index_copy(0, changed, moved.to(at.device)).view_as(at)
+        return at.reshape(-1, 2).index_copy(0, changed, donors.to(at.device)).view_as(at)
 
     def _bridged(self, line: Floats) -> Floats:
         """The usual curve, made to meet the line on both sides of the navel."""

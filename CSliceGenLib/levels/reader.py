@@ -46,7 +46,7 @@ class LevelReader:
 
     def count(self, tones: list[Tensor]) -> Floats:
         maps = [
-            coarse_maps(material_maps(batch, self.regions(batch).max(dim=1, keepdim=True).indices))
+            coarse_maps(material_maps(batch, self.regions.rough_labels(batch)))
             for batch in self._batches(torch.cat(tones))
         ]
         return self.counter(torch.cat(maps)).cpu().numpy()

@@ -20,6 +20,8 @@ from CSliceGenLib.scan.hounsfield import check_hounsfield
 from CSliceGenLib.scan.slices import AIR_HU, AxialSlice, Scan
 
 CANVAS_SHAPE = (160, 224)
+FINENESS = 2
+"""The fine canvas has that many pixels along each of the canvas's."""
 BRIGHTEST_HU = 275.0
 """Most training scans are clipped here, so the networks see nothing above it."""
 _BODY_SHARE = 0.85  # leaves room for a target level that is wider than the source
@@ -86,8 +88,8 @@ def sample(images: Tensor, at: Tensor, mode: str = "bilinear", beyond: str = "bo
 
 
 def sample_hu(hu: Tensor, at: Tensor) -> Tensor:
-    """Beyond the image is air."""
-    return sample(hu - AIR_HU, at, "bicubic", "zeros") + AIR_HU
+    """Beyond the image is air. The fine canvas has pixels enough to do without the slower bicubic filter."""
+    return sample(hu - AIR_HU, at, "bilinear" if at.shape[1] > CANVAS_SHAPE[0] else "bicubic", "zeros") + AIR_HU
 
 
 def sample_without_halo(hu: Tensor, at: Tensor) -> Tensor:
@@ -102,8 +104,9 @@ def sample_labels(labels: Tensor, at: Tensor) -> Tensor:
     return sample(labels.float(), at, "nearest", "zeros").long()
 
 
-def canvas_tone(coarse_hu: NDArray[np.float32], canvas_to_slice: Tensor) -> Tensor:
-    return to_tone(sample_hu(torch.from_numpy(coarse_hu)[None, None], positions(canvas_to_slice)))
+def canvas_tone(hu: NDArray[np.float32], canvas_to_slice: Tensor, fineness: int = 1) -> Tensor:
+    at = positions(canvas_to_slice, tuple(fineness * side for side in CANVAS_SHAPE))
+    return to_tone(sample_hu(torch.from_numpy(hu)[None, None], at))
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,13 +145,18 @@ class FramedSlice:
             affine[axis, axis], affine[axis, 2] = side / (end - first), (side - first - end) / (end - first)
         return torch.from_numpy(hu[window])[None, None], affine @ self.canvas_to_slice
 
+    def averaged_hu(self, fineness: int) -> NDArray[np.float32]:
+        """Small pixels averaged, so that sampling a canvas of that fineness does not alias their noise."""
+        sides = zip(self.axial.hu.shape, self.axial.spacing_mm, strict=True)
+        shape = tuple(side // max(1, round(_COARSE_PIXEL_MM / fineness / mm)) for side, mm in sides)
+        if shape == self.axial.hu.shape:
+            return np.minimum(self.body_hu, BRIGHTEST_HU)
+        averaged = shrunk(self.axial.hu.clip(AIR_HU, BRIGHTEST_HU), shape)
+        return np.where(self.body.mask_on(shape), averaged, np.float32(AIR_HU))
+
     @cached_property
     def coarse_hu(self) -> NDArray[np.float32]:
-        """Fine pixels averaged, so that sampling the canvas does not alias their noise."""
-        sides = zip(self.axial.hu.shape, self.axial.spacing_mm, strict=True)
-        shape = tuple(side // max(1, round(_COARSE_PIXEL_MM / mm)) for side, mm in sides)
-        coarse = shrunk(self.axial.hu.clip(AIR_HU, BRIGHTEST_HU), shape)
-        return np.where(self.body.mask_on(shape), coarse, np.float32(AIR_HU))
+        return self.averaged_hu(1)
 
     @property
     def canvas_pixel_mm(self) -> NDArray[np.float64]:
@@ -160,6 +168,10 @@ class FramedSlice:
     def tone(self) -> Tensor:
         """The canvas: [1, 1, rows, columns]."""
         return canvas_tone(self.coarse_hu, self.canvas_to_slice)
+
+    @property
+    def fine_tone(self) -> Tensor:
+        return canvas_tone(self.averaged_hu(FINENESS), self.canvas_to_slice, FINENESS)
 
     def slice_on_canvas(self, device: torch.device) -> Tensor:
         """The canvas position of each of the slice's pixels."""

@@ -1,4 +1,7 @@
-"""Other postures, builds, contrast phases and doses than the training scans have. Randomness is torch's."""
+"""Other postures, builds, contrast phases and doses than the training scans have. Randomness is torch's.
+
+Regions lie on the canvas, and the HU that go with them may lie on the fine one.
+"""
 
 import math
 from functools import reduce
@@ -10,6 +13,7 @@ from torch.nn import functional
 from CSliceGenLib.composition.labels import Region, in_cavity
 from CSliceGenLib.generation.disc import REACH
 from CSliceGenLib.networks.canvas import CANVAS_SHAPE, positions, sample, to_tone
+from CSliceGenLib.networks.unet import enlarged
 
 
 def uniform(low: float, high: float, count: int) -> Tensor:
@@ -36,11 +40,11 @@ def _box(images: Tensor, side: int = 3) -> Tensor:
     return reduce(torch.add, (down[..., step : step + columns] for step in range(side))) / side**2
 
 
-def random_positions(*, mirror: bool) -> Tensor:
-    """The canvas's pixel positions, turned, stretched, shifted and bent."""
+def random_positions() -> Tensor:
+    """The canvas's pixel positions, turned, stretched, shifted, bent and half the time mirrored."""
     turn, wider, deeper, right, down = (2 * torch.rand(5) - 1).tolist()
     cos, sin, aspect = math.cos(0.22 * turn), math.sin(0.22 * turn), CANVAS_SHAPE[1] / CANVAS_SHAPE[0]
-    side = -1 if mirror and torch.rand(()) < 0.5 else 1
+    side = -1 if torch.rand(()) < 0.5 else 1
     pose = torch.tensor([[cos, -sin / aspect, 0.03 * right], [sin * aspect, cos, 0.03 * down], [0, 0, 1]])
     stretch = torch.diag(torch.tensor([side * (1 + 0.07 * wider), 1 + 0.07 * deeper, 1]))
     grid = positions(pose @ stretch).permute(0, 3, 1, 2).contiguous()
@@ -63,11 +67,11 @@ def random_disc_positions() -> Tensor:
 def other_protocol(hu: Tensor, regions: Tensor) -> Tensor:
     """Another contrast phase and calibration. Channels are slices of one scan, and change alike."""
     count = len(hu)
-    enhancement = (hu - uniform(20, 45, count)).clamp(min=0) * _box(in_cavity(regions).float())
+    enhancement = (hu - uniform(20, 45, count)).clamp(min=0)
     washed_out = sometimes(0.4, count) * (uniform(0.6, 1.1, count) + 0.15 * smooth_noise(count, 1, (3, 4))).clamp(
         max=0.95
     )
-    hu = hu - enhancement * (washed_out + uniform(-0.15, 0.0, count))
+    hu = hu - enhancement * enlarged(_box(in_cavity(regions).float()) * (washed_out + uniform(-0.15, 0.0, count)), hu)
     fatness = (-hu / 100).clamp(0, 1)
     shifted = hu + uniform(-12, 12, count) * fatness + uniform(-12, 8, count) * (1 - fatness)
     return torch.where(hu > -500, shifted, hu)
@@ -77,11 +81,25 @@ def fatty_muscle(hu: Tensor, regions: Tensor) -> Tensor:
     """Streaks of fat, up to a whole muscle's replacement, as in old age. A thin fascia stays."""
     count, wall = len(hu), (regions == Region.MUSCLE_WALL).float()
     depth = _box(wall) ** uniform(1, 4, count) * _box(wall, 9)
-    backwards = torch.linspace(-1, 1, hu.shape[2])[:, None]
+    backwards = torch.linspace(-1, 1, wall.shape[2])[:, None]
     patches = (0.7 * smooth_noise(count, 1, (4, 5)) + 1.5 * backwards + uniform(-0.8, 0.8, count)).clamp(0, 1.4)
-    streaks = 1 + 1.2 * _box(torch.randn_like(hu))
+    streaks = 1 + 1.2 * _box(torch.randn_like(wall))
     replaced = (1.3 * depth * wall * patches * streaks).clamp(0, 1) * sometimes(0.35, count)
-    return torch.lerp(hu, uniform(-110, -70, count).expand_as(hu), replaced)
+    return torch.lerp(hu, uniform(-110, -70, count).expand_as(hu), enlarged(replaced, hu))
+
+
+def fluids(hu: Tensor, regions: Tensor) -> Tensor:
+    """Oedema in the subcutaneous fat, and contrast in the bowel: neither is muscle or bone."""
+    count = len(hu)
+
+    def patches(region: Region, cells: tuple[int, int]) -> Tensor:
+        inside = (regions == region).float()
+        return (2 * smooth_noise(count, 1, cells) - 1).clamp(0, 1) * inside * _box(inside) ** 3 * sometimes(0.15, count)
+
+    oedema = patches(Region.SUBCUTANEOUS, (5, 6)) * (uniform(0.3, 0.8, count) + _box(torch.randn(regions.shape)))
+    hu = torch.lerp(hu, hu.clamp(min=10), enlarged(oedema.clamp(0, 1), hu))
+    contrast = patches(Region.PERITONEAL_CAVITY, (10, 14)) * uniform(50, 300, count)
+    return hu + enlarged(contrast, hu) * (hu / 40 + 0.5).clamp(0, 1)
 
 
 def lower_dose(hu: Tensor, most_noise_hu: float = 22.0) -> Tensor:
@@ -92,8 +110,9 @@ def lower_dose(hu: Tensor, most_noise_hu: float = 22.0) -> Tensor:
 
 def other_scanner(hu: Tensor, regions: Tensor) -> Tensor:
     """Another protocol and dose, and a softer or sharper reconstruction, as the networks' tone."""
-    tone = to_tone(lower_dose(other_protocol(hu, regions)))
-    return torch.lerp(tone, _box(tone), uniform(-0.5, 0.6, len(tone))).clamp(-1, 1)
+    fineness = hu.shape[2] / CANVAS_SHAPE[0]  # smaller pixels are noisier, and the same blur spans more of them
+    tone = to_tone(lower_dose(other_protocol(hu, regions), 22 * fineness**0.5))
+    return torch.lerp(tone, _box(tone), uniform(-0.5, min(1, 0.6 * fineness), len(tone))).clamp(-1, 1)
 
 
 def undone(images: Tensor, drawn_at: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from CSliceGenLib.networks.canvas import FramedSlice, positions, sample_hu, thro
 
 def test_a_slice_with_no_doubtful_pixel_gives_no_evidence(analyser, sample):
     framed, outliner = FramedSlice.of(sample), analyser.models.outliner
-    evidence = Border.of(outliner.regions.probabilities(framed.tone), framed).evidence(torch.empty(0, 2))
+    evidence = Border.of(outliner.regions.probabilities(framed), framed).evidence(torch.empty(0, 2))
     assert (evidence.shape, outliner.edges(evidence).argmax(dim=1).numel()) == ((0, EVIDENCE), 0)
 
 

@@ -199,6 +199,6 @@ def test_the_papers_divergence_and_critic_loss_have_their_textbook_values():
 
 def test_augmentation_is_undone():
     torch.manual_seed(0)
-    image, pose = augment.smooth_noise(1, 1, (5, 6)), augment.random_positions(mirror=False)
+    image, pose = augment.smooth_noise(1, 1, (5, 6)), augment.random_disc_positions()
     back = augment.undone(sample(image, pose), pose)
     assert (back - image)[..., 30:-30, 30:-30].abs().max() < 0.05 < (sample(image, pose) - image).abs().mean()

@@ -29,7 +29,7 @@ def train(run: Run) -> None:
     @torch.inference_mode()
     def doubts(framed: FramedSlice, regions: LabelMap) -> Row:
         """Each doubtful pixel twice: as scanned, and as at a lower dose."""
-        chances = coarse.probabilities(framed.tone.to(run.device)).cpu()
+        chances = coarse.probabilities(framed).cpu()
         at = framed.slice_on_canvas(chances.device)
         doubtful = in_doubt(sample(chances, at)[0, Region.MUSCLE_WALL])
         noise_hu = _NOISE_HU * np.random.default_rng(0).standard_normal(regions.shape, np.float32)

@@ -84,7 +84,7 @@ def train(run: Run) -> None:
         numbers = torch.multinomial(sizes, _BATCH // together, replacement=True).repeat_interleave(together)
         chosen = [(scans[number], int(torch.randint(len(scans[number].levels), ()))) for number in numbers]
         turned = torch.rand(_BATCH) < _TURNED_CHANCE
-        poses = [augment.random_positions(mirror=True) for _ in chosen]
+        poses = [augment.random_positions() for _ in chosen]
         drawn = [
             scan.on_canvas([index], _turned(pose) if turn else pose)
             for (scan, index), pose, turn in zip(chosen, poses, turned, strict=True)
