@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -153,6 +154,15 @@ def test_corrections_become_labels_that_the_region_network_fine_tunes_on(result,
     assert np.array_equal(np.load(store / "regions.npy")[0], edited.acquired.regions)
     with pytest.raises(RefusedError, match="no acquired slice has been corrected"):
         write_labels([("8", result.with_slice("generated", corrected(result.generated)))], tmp_path / "none")
+
+
+def test_self_supervised_regions_learn_from_the_scans_too(volumes, prepared, result, tmp_path):
+    data = shutil.copytree(volumes, tmp_path / "data", copy_function=os.symlink)
+    write_labels([("007", result.with_slice("acquired", corrected(result.acquired)))], data)
+    for name, options in (("plain", []), ("self", ["--self-supervised"])):
+        shutil.copytree(prepared / "work", tmp_path / name / "work")
+        assert main(["train", "regions", str(data), "-o", str(tmp_path / name), "--steps", "1", *options]) == 0
+    assert not torch.equal(weights(tmp_path / "plain", "regions"), weights(tmp_path / "self", "regions"))
 
 
 def test_the_edge_network_learns_where_a_reader_puts_the_walls_border(result, tmp_path):

@@ -11,7 +11,7 @@ from CSliceGenLib.training.pairs import Pairs, augmented_pairs, fixed_pairs, ran
 from CSliceGenLib.training.run import Run
 from CSliceGenLib.training.slice_store import stored_scans
 
-SCHEDULE = Schedule(steps=2000, learning_rate=6e-3, weight_decay=0.1, uses_muon=True)
+SCHEDULE = Schedule(steps=1500, learning_rate=6e-3, weight_decay=0.1, uses_muon=True)
 _BATCH = 8
 
 

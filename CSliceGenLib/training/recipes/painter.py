@@ -22,7 +22,7 @@ from CSliceGenLib.training.pairs import Pairs, PlainTargets, augmented_pairs, fi
 from CSliceGenLib.training.run import Run
 from CSliceGenLib.training.slice_store import stored_scans
 
-SCHEDULE = Schedule(steps=12000, learning_rate=1e-3, weight_decay=0.01, betas=(0.5, 0.99), fine_tuning_share=0.7)
+SCHEDULE = Schedule(steps=12000, learning_rate=2e-3, betas=(0.5, 0.99), fine_tuning_share=0.7, uses_muon=True)
 _CRITIC_PACE = {"lr": 1e-3}
 _BATCH = 6
 
