@@ -16,7 +16,7 @@ _CLICKS = 9
 
 
 def waited(press: Callable[[], object], is_busy: Callable[[], bool]) -> tuple[float, float]:
-    """Until the work is done and drawn. Returns the milliseconds, and the event loop's longest stall among them."""
+    """Returns the milliseconds until the work is done and drawn, and the longest stall then or just after."""
     ticks, loop, timer = [time.perf_counter()], qt.QEventLoop(), qt.QTimer()
 
     def tick() -> None:
@@ -28,13 +28,15 @@ def waited(press: Callable[[], object], is_busy: Callable[[], bool]) -> tuple[fl
     press()
     timer.start(2)
     loop.exec_()
-    timer.stop()
     manager = slicer.app.layoutManager()
     for widget in map(manager.sliceWidget, manager.sliceViewNames()):
         if widget.visible:
             widget.sliceView().forceRender()
     ticks.append(time.perf_counter())
-    return 1000 * (ticks[-1] - ticks[0]), 1000 * max(later - earlier for earlier, later in pairwise(ticks))
+    drawn = ticks[-1]
+    rest()
+    timer.stop()
+    return 1000 * (drawn - ticks[0]), 1000 * max(later - earlier for earlier, later in pairwise(ticks))
 
 
 def call_ms(work: Callable[[], object]) -> float:
@@ -53,7 +55,6 @@ def clicks(panel: Any, name: str) -> dict[str, float]:
     """Each for another target than the last. In a pause before the click, the worker goes ahead."""
 
     def click(pause_ms: int) -> tuple[float, float]:
-        rest()
         before, targets = panel.bench.current, panel.ui.targetComboBox
         targets.currentText = "L4" if targets.currentText == "L3" else "L3"
         rest(pause_ms)

@@ -50,7 +50,7 @@ class CheckSection:
         ui.resultComboBox.currentIndex = self._bench.results.index(current) if current else -1
         ui.flickerButton.checked = False
         ui.fadeSlider.value = 0
-        ui.uncertaintyCheckBox.enabled = bool(current and current.uncertainty)
+        ui.uncertaintyCheckBox.enabled = bool(current and current.result.uncertainty is not None)
         for widget in (ui.fadeSlider, ui.flickerButton):
             widget.enabled = current is not None
         self._draw_tissues()
@@ -65,6 +65,7 @@ class CheckSection:
             if self.ui.fadeSlider.value or not self.ui.uncertaintyCheckBox.checked:
                 self._views.blend(nodes.volume("acquired"), self.ui.fadeSlider.value / 100)
             else:
+                self._bench.complete()
                 self._views.blend(nodes.uncertainty, 0.5)
 
     def _draw_tissues(self, *_cause: object) -> None:

@@ -65,6 +65,7 @@ class CorrectSection:
                 editor.setSegmentationNode(None)
             self.curve.hide()
         else:
+            self._bench.complete()
             self._give_editor_a_node()
             if editor.segmentationNode() is not nodes.regions(key):
                 editor.setSegmentationNode(nodes.regions(key))

@@ -119,7 +119,7 @@ class GenerateSection:
     def _add_arrived(self) -> None:
         result, self._arrived = self._arrived, None
         if result:
-            self._bench.add(result, self._source.volume)
+            self._bench.add_seen_parts(result, self._source.volume)
             self._reveal.soon()
 
     def _show_newest(self) -> None:

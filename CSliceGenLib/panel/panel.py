@@ -41,6 +41,7 @@ class Panel(VTKObservationMixin):
         self.bench.on_changed.append(self._describe)
         self.views, self.runner = Views(self.bench), Runner(ui, self._update_buttons)
         self.source = SourceSection(ui, self._on_new_scan)
+        self.bench.on_completed.append(lambda: self.source.hide(self.bench.results))
         self.check = CheckSection(ui, self.widget.findChild("QGridLayout", "tissueGrid"), self.bench, self.views)
         self.correct = CorrectSection(ui, self.bench, self.views)
         self.cases = WorklistSection(ui, self.bench, self.runner)
@@ -80,6 +81,7 @@ class Panel(VTKObservationMixin):
         self.cases.save()
 
     def close(self) -> None:
+        self.bench.complete()
         self.cases.save()
         self.runner.drop()
         self.generating.drop()

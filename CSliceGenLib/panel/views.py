@@ -129,6 +129,7 @@ class Views(VTKObservationMixin):
         if not nodes or not slicer.app.layoutManager():
             return
         self._link.join([], [], [])
+        self.removeObservers(self.refresh)  # once, at the end, is enough
         points = {column.key: _ras_of(column.measured) for column in nodes.result.columns}
         bodies = np.concatenate(list(points.values()))[:, :2]
         middle, extent_mm = (bodies.min(axis=0) + bodies.max(axis=0)) / 2, np.ptp(bodies, axis=0) + 1

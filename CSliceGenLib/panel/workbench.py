@@ -9,7 +9,9 @@ from slicer.util import VTKObservationMixin
 from CSliceGenLib.composition.measures import MeasuredSlice
 from CSliceGenLib.panel.deferred import Deferred
 from CSliceGenLib.result import Result
-from CSliceGenLib.scene.results import ResultNodes, add_result, result_tables
+from CSliceGenLib.scene.results import ResultNodes, add_hidden_parts, add_seen_parts, result_tables
+
+_DRAWN_WITHIN_MS = 50
 
 
 class Workbench(VTKObservationMixin):
@@ -19,6 +21,9 @@ class Workbench(VTKObservationMixin):
         self.current: ResultNodes | None = None
         self.on_shown: list[Callable[[], None]] = []
         self.on_changed: list[Callable[[ResultNodes], None]] = []
+        self.on_completed: list[Callable[[], None]] = []
+        self._partial: ResultNodes | None = None
+        self._completing = Deferred(self.complete, _DRAWN_WITHIN_MS)
         self._owners: dict[Any, tuple[ResultNodes, str]] = {}
         self._touched: set[tuple[ResultNodes, str]] = set()
         self._following = Deferred(self.follow_edits)  # one stroke changes several segments
@@ -26,6 +31,7 @@ class Workbench(VTKObservationMixin):
 
     def adopt_scene(self) -> None:
         """After results have come or gone by any other way than `add`."""
+        self.complete()
         known = {nodes.table: nodes for nodes in self.results}
         self.results = [known.get(table) or ResultNodes(table) for table in result_tables(slicer.mrmlScene)]
         self._watch()
@@ -41,10 +47,27 @@ class Workbench(VTKObservationMixin):
             nodes.remove()
 
     def add(self, result: Result, source: Any = None) -> ResultNodes:
-        nodes = add_result(slicer.mrmlScene, result, source)
-        self.results.append(nodes)
-        self._watch()
+        nodes = self.add_seen_parts(result, source)
+        self.complete()
         return nodes
+
+    def add_seen_parts(self, result: Result, source: Any) -> ResultNodes:
+        """The rest follows once these are drawn, since Slicer is slow to take each node."""
+        self.complete()
+        nodes = self._partial = add_seen_parts(slicer.mrmlScene, result, source)
+        self.results.append(nodes)
+        self._completing.soon()
+        return nodes
+
+    def complete(self) -> None:
+        """For whatever needs a result's regions or uncertainty map now."""
+        nodes, self._partial = self._partial, None
+        self._completing.cancel()
+        if nodes and nodes in self.results:
+            add_hidden_parts(nodes)
+            self._watch()
+            for listener in self.on_completed:
+                listener()
 
     def remove(self, nodes: ResultNodes) -> None:
         if nodes in self.results:
@@ -58,6 +81,8 @@ class Workbench(VTKObservationMixin):
         self.current = nodes
         for listener in self.on_shown:
             listener()
+        if self._partial:
+            self._completing.soon()
 
     def update(self, nodes: ResultNodes, result: Result) -> None:
         nodes.update(result)
@@ -93,7 +118,7 @@ class Workbench(VTKObservationMixin):
             node: (nodes, key)
             for nodes in self.results
             for key in nodes.keys
-            for node in (nodes.regions(key), nodes.tissues(key))
+            for node in filter(None, (nodes.regions(key), nodes.tissues(key)))
         }
         events = slicer.vtkSegmentation
         for node in self._owners:

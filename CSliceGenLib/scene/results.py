@@ -13,7 +13,7 @@ from CSliceGenLib.composition.labels import LabelMap, Region, Tissue
 from CSliceGenLib.composition.measures import MeasuredSlice
 from CSliceGenLib.export.summary import restored, stored_ranges, summary
 from CSliceGenLib.export.wording import table_rows
-from CSliceGenLib.result import Column, Result
+from CSliceGenLib.result import Result
 from CSliceGenLib.scene.segments import add_segmentation, read_labels, write_labels
 from CSliceGenLib.scene.tables import add_table, fill_table, unique_name
 from CSliceGenLib.scene.volumes import SYNTHETIC, add_slice_volume, slice_of_volume
@@ -137,8 +137,12 @@ def remove_node(node: Any) -> None:
             scene.RemoveNode(doomed)
 
 
+def _reference(key: str, role: str) -> str:
+    return f"CSliceGen.{key}.{role}"
+
+
 def _part(table: Any, key: str, role: str) -> Any:
-    return table.GetNodeReference(f"CSliceGen.{key}.{role}")
+    return table.GetNodeReference(_reference(key, role))
 
 
 def result_tables(scene: Any) -> list[Any]:
@@ -153,33 +157,50 @@ def result_tables(scene: Any) -> list[Any]:
     return [table for table in tables if table.GetAttribute(_SUMMARY) and is_whole(table)]
 
 
-def add_result(scene: Any, result: Result, source: Any = None) -> ResultNodes:
-    """Always new nodes, in a folder of their own: earlier results, and edits to them, stay."""
+def add_seen_parts(scene: Any, result: Result, source: Any = None) -> ResultNodes:
+    """The table, the slices and their tissues. The result is whole only after `add_hidden_parts`.
+
+    Always new nodes, in a folder of their own: earlier results, and edits to them, stay.
+    """
     name = f"{result.target} from slice {result.slice}" + f", sample {result.sample}" * bool(result.sample)
-    shown = ResultNodes(add_table(scene, name), result)
-    with slicer.util.NodeModify(shown.table):
-        shown.source = source
+    nodes = ResultNodes(add_table(scene, name), result)
+    with slicer.util.NodeModify(nodes.table):
+        nodes.source = source
         for column in result.columns:
-            for role, node in zip(_ROLES, _add_column(scene, column, source), strict=True):
-                shown.table.SetNodeReferenceID(f"CSliceGen.{column.key}.{role}", node.GetID())
-        if result.uncertainty is not None:
-            name = f"{shown.volume('generated').GetName()} uncertainty"
-            doubt = result.generated.axial.with_hu(result.uncertainty)
-            heat = add_slice_volume(scene, doubt, name, source, synthetic=True, as_heat=True)
-            shown.table.SetNodeReferenceID(_UNCERTAINTY, heat.GetID())
-        shown.update(result)
+            measured, name = column.measured, unique_name(scene, column.heading)
+            volume = add_slice_volume(scene, measured.axial, name, source, synthetic=column.is_synthetic)
+            tissues = add_segmentation(volume, measured.tissues, Tissue, f"{name} tissues", _mark(volume))
+            for role, node in (("Volume", volume), ("Tissues", tissues)):
+                nodes.table.SetNodeReferenceID(_reference(column.key, role), node.GetID())
+        nodes.update(result)
     hierarchy = scene.GetSubjectHierarchyNode()
-    folder = hierarchy.CreateFolderItem(hierarchy.GetSceneItemID(), f"CSliceGen {shown.table.GetName()}")
-    for node in shown.nodes:
+    folder = hierarchy.CreateFolderItem(hierarchy.GetSceneItemID(), f"CSliceGen {nodes.table.GetName()}")
+    for node in nodes.nodes:
         hierarchy.CreateItem(folder, node)
-    return shown
+    return nodes
 
 
-def _add_column(scene: Any, column: Column, source: Any) -> tuple[Any, Any, Any]:
-    measured, name = column.measured, unique_name(scene, column.heading)
-    volume = add_slice_volume(scene, measured.axial, name, source, synthetic=column.is_synthetic)
-    mark = {SYNTHETIC: volume.GetAttribute(SYNTHETIC)}
-    automatic = base64.b64encode(zlib.compress((measured.automatic or measured).regions.tobytes(), 1)).decode()
-    tissues = add_segmentation(volume, measured.tissues, Tissue, f"{name} tissues", mark)
-    regions = add_segmentation(volume, measured.regions, Region, f"{name} regions", mark | {_AUTOMATIC: automatic})
-    return volume, tissues, regions
+def add_hidden_parts(nodes: ResultNodes) -> None:
+    """The regions and the uncertainty map, unless some of the result has been deleted meanwhile."""
+    scene, result, added = nodes.table.GetScene(), nodes.result, {}
+    if not (scene and all(map(nodes.volume, nodes.keys))):
+        return
+    for column in result.columns:
+        measured, volume = column.measured, nodes.volume(column.key)
+        automatic = base64.b64encode(zlib.compress((measured.automatic or measured).regions.tobytes(), 1)).decode()
+        name, marks = f"{volume.GetName()} regions", _mark(volume) | {_AUTOMATIC: automatic}
+        added[_reference(column.key, "Regions")] = add_segmentation(volume, measured.regions, Region, name, marks)
+    if result.uncertainty is not None:
+        name = f"{nodes.volume('generated').GetName()} uncertainty"
+        doubt = result.generated.axial.with_hu(result.uncertainty)
+        added[_UNCERTAINTY] = add_slice_volume(scene, doubt, name, nodes.source, synthetic=True, as_heat=True)
+    hierarchy = scene.GetSubjectHierarchyNode()
+    folder = hierarchy.GetItemParent(hierarchy.GetItemByDataNode(nodes.table))
+    with slicer.util.NodeModify(nodes.table):
+        for reference, node in added.items():
+            nodes.table.SetNodeReferenceID(reference, node.GetID())
+            hierarchy.CreateItem(folder, node)
+
+
+def _mark(volume: Any) -> dict[str, str]:
+    return {SYNTHETIC: volume.GetAttribute(SYNTHETIC)}

@@ -112,6 +112,7 @@ class PanelTest(unittest.TestCase):
         (button or self.ui.generateButton).click()
         self.idle()
         assert self.panel.bench.current not in (before, None), self.message
+        wait_until(lambda: self.panel.bench.current.regions("acquired"))
         return self.panel.bench.current
 
     def generate_from_sample(self):

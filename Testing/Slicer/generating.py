@@ -46,6 +46,19 @@ class Generating(PanelTest):
         assert self.ui.volumeSelector.nodeCount() == 1
         assert (slicer.util.mainWindow().width, slicer.util.mainWindow().height) == (1366, 768)
 
+    def test_regions_and_uncertainty_that_are_in_use_come_with_the_result(self):
+        self.generate_from_sample()
+        self.ui.uncertaintyCheckBox.checked = True
+        self.addCleanup(self.ui.uncertaintyCheckBox.setChecked, False)
+        nodes = self.generate(self.ui.anotherSampleButton)
+        front = slice_widget(SYNTHETIC_VIEW).mrmlSliceCompositeNode().GetForegroundVolumeID()
+        assert front == nodes.uncertainty.GetID()
+        self.ui.uncertaintyCheckBox.checked = False
+        self.open_tab("correct")
+        nodes = self.generate()
+        assert self.ui.segmentEditor.segmentationNode() is nodes.regions("acquired") is not None
+        assert self.ui.volumeSelector.nodeCount() == 1
+
     def test_the_panel_in_both_themes(self):
         self.generate_from_sample()
         style = slicer.app.style().objectName

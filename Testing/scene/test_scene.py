@@ -14,7 +14,7 @@ from CSliceGenLib.composition.labels import Region, Tissue
 from CSliceGenLib.export.summary import summary
 from CSliceGenLib.scene.overlays import place_overlays
 from CSliceGenLib.scene.plots import Plots
-from CSliceGenLib.scene.results import ResultNodes, add_result, result_tables
+from CSliceGenLib.scene.results import ResultNodes, add_hidden_parts, add_seen_parts, remove_node, result_tables
 from CSliceGenLib.scene.segments import read_labels
 from CSliceGenLib.scene.volumes import add_scan_volume, scan_from_volume, show_slice, slice_in_view
 from CSliceGenLib.study.follow import Point
@@ -32,6 +32,12 @@ def new_scene():
 @pytest.fixture
 def scene():
     return new_scene()
+
+
+def add_result(*arguments):
+    nodes = add_seen_parts(*arguments)
+    add_hidden_parts(nodes)
+    return nodes
 
 
 def load(scene, path, node_class="vtkMRMLScalarVolumeNode"):
@@ -63,6 +69,24 @@ def test_a_volume_node_gives_the_same_scan_as_its_file(source, sample):
     axial = scan_from_volume(source).slice(0)
     assert np.array_equal(axial.hu, sample.hu)
     assert axial.index_to_lps_mm == pytest.approx(sample.index_to_lps_mm)
+
+
+def test_a_result_is_whole_once_its_hidden_parts_join_its_folder(scene, result):
+    nodes, hierarchy = add_seen_parts(scene, result), scene.GetSubjectHierarchyNode()
+    assert not result_tables(scene)
+    add_hidden_parts(nodes)
+    assert result_tables(scene) == [nodes.table]
+    folders = [hierarchy.GetItemParent(hierarchy.GetItemByDataNode(node)) for node in nodes.nodes]
+    assert folders == [folders[0]] * 8
+    assert folders[0] != hierarchy.GetSceneItemID()
+
+
+def test_nothing_more_is_added_to_a_result_that_has_lost_a_slice(scene, result):
+    nodes = add_seen_parts(scene, result)
+    remove_node(nodes.volume("generated"))
+    before = scene.GetNumberOfNodes()
+    add_hidden_parts(nodes)
+    assert scene.GetNumberOfNodes() == before
 
 
 def test_result_nodes_lie_on_a_transformed_source(scene, source, analyser):
