@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from CSliceGenLib import __version__
 from CSliceGenLib.composition.cutoffs import Person
 from CSliceGenLib.composition.labels import LabelMap
 from CSliceGenLib.composition.measures import Intervals, MeasuredSlice
@@ -54,6 +55,8 @@ class Result:
     """`accepted` or `rejected`, once a reader has said."""
     origin: str | None = None
     """In a cohort, a digest of the input, settings and weights that made this result."""
+    version: str = __version__
+    """Of the CSliceGen that made it, whichever one has saved it since."""
 
     @property
     def columns(self) -> list[Column]:

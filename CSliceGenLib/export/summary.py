@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
-from CSliceGenLib import __version__
 from CSliceGenLib.composition.cutoffs import Person
 from CSliceGenLib.composition.labels import LabelMap
 from CSliceGenLib.composition.measures import MeasuredSlice
@@ -61,7 +60,7 @@ def summary(result: Result) -> Summary:
         "review": result.review,
         "person": asdict(result.person),
         "protocol": asdict(result.protocol),
-        "version": __version__,
+        "version": result.version,
         "model_version": result.model_version,
         "origin": result.origin,
         "settings": {
@@ -110,4 +109,5 @@ def restored(stored: Summary, slices: Mapping[str, MeasuredSlice], uncertainty: 
         person=Person(**stored["person"]),
         review=stored["review"],
         origin=stored["origin"],
+        version=stored["version"],
     )

@@ -86,21 +86,26 @@ class Cohort:
     ) -> None:
         """Sees that the visit has a result from its present input, settings and weights.
 
+        One that a reader has worked on outlasts the weights and the release that made it.
         Raises `RefusedError` for a bad scan, and `OSError` only when the result cannot be written.
         """
         if self.refusals is not None:
             if visit.name in self.refusals:
                 raise RefusedError(self.refusals[visit.name])
             return
-        folder, origin = self.result_folder(visit), self._origin(visit, analyser)
+        folder, origin = self.result_folder(visit), self.origin(visit, __version__, analyser.models.version)
         stored = results.stored_summary(folder)
         is_whole = all((folder / name).exists() for name in stored.get("sha256", ()))
-        if stored.get("origin") == origin and is_whole:
+        stands = is_whole and stored.get("origin") == origin
+        work = None if stands else results.work_in(folder)
+        if work and stored and is_whole:
+            stands = stored["origin"] == self.origin(visit, stored["version"], stored["model_version"])
+        if stands:
             self._update(visit, stored, report, dicom)
             return
-        if work := results.work_in(folder):
+        if work:
             raise RefusedError(
-                f"{work}, but its input, settings or weights have changed since: move that folder away to redo the scan"
+                f"{work}, but its input or settings have changed since: move that folder away to redo the scan"
             )
         scan = _read(visit, progress)
         options: dict[str, Any] = {"slice": visit.slice, "level": visit.level, "person": visit.person}
@@ -122,12 +127,13 @@ class Cohort:
                 replace(results.read_result(folder), person=person), folder, report=report, dicom=source
             )
 
-    def _origin(self, visit: Visit, analyser: "Analyser") -> str:
+    def origin(self, visit: Visit, version: str, model_version: str) -> str:
+        """A digest of all that decides a result."""
         if not visit.listed_as:
             raise RefusedError("the row gives no path")
         if not visit.source.path.exists():
             raise RefusedError("there is no such file or folder")
-        settings = (__version__, analyser.models.version, self.target, self.tissues, visit.level)
+        settings = (version, model_version, self.target, self.tissues, visit.level)
         digest = hashlib.sha256(repr(settings).encode())
         try:
             for path in visit.source.all_files:

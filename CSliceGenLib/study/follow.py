@@ -35,6 +35,7 @@ class Point(NamedTuple):
     is_synthetic: bool
     values: dict[str, Value]
     protocol: Protocol
+    model_version: str
 
     @classmethod
     def of(cls, day: date | None, summary: Summary) -> "Point":
@@ -42,7 +43,7 @@ class Point(NamedTuple):
         intervals = summary["generated"]["interval90_cm2"] if synthetic else None
         acquired, reported = (summary[key]["areas_cm2"] for key in ("acquired", "reported"))
         values = {name: Value(acquired[name], reported[name], intervals and intervals[name]) for name in MAIN_MEASURES}
-        return cls(day, summary["level"], synthetic, values, Protocol(**summary["protocol"]))
+        return cls(day, summary["level"], synthetic, values, Protocol(**summary["protocol"]), summary["model_version"])
 
 
 def in_order(points: Sequence[Point]) -> list[Point]:
@@ -111,3 +112,5 @@ def protocol_notes(points: Sequence[Point]) -> Iterator[str]:
                 differences.append(f"{name} {text(old)} to {text(new)}")
         if differences:
             yield f"The protocol changed at visit {after.day or number}: {'; '.join(differences)}."
+        if before.model_version != after.model_version:
+            yield f"Visit {after.day or number} was measured with other models than the one before."

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from CSliceGenLib.analysis import Analyser
 
 SPAGHETTI = "spaghetti.png"
+_KEPT = "Made with other models than this run's, and kept because a reader has worked on it."
 COLUMNS = [
     *("subject", "date", "path", "status", "reason", "target", "slice", "level", "reported_source", "reported_slice"),
     *(f"{kind}_{measure}_cm2" for kind in ("reported", "acquired") for measure in MEASURES),
@@ -85,6 +86,8 @@ def finish(
             if visit.name in refusals:
                 row |= {"status": "refused", "reason": refusals[visit.name].replace(str(cohort.folder), "OUT")}
             else:
+                if summary["model_version"] != analyser.models.version:
+                    summary["warnings"] = [*summary["warnings"], _KEPT]
                 row |= _values(visit, summary) | {"status": "done", "folder": f"scans/{visit.name}"}
                 if summary["review"] != "rejected":
                     people[visit.subject].append(Point.of(visit.day, summary))

@@ -75,10 +75,12 @@ class Worklist:
 
     def replace(self, number: int, old: Result, new: Result) -> tuple[Result, Path | None]:
         """Returns the case's new result, and where the old one was put if it had been corrected."""
-        kept = None
+        kept, origin = None, old.origin
+        if (old.version, old.model_version) != (new.version, new.model_version):
+            origin = self.cohort.origin(self.cohort.visits[number], new.version, new.model_version)
         if old.is_edited:
             places = (self.folder(number) / "earlier" / str(place) for place in count(1))
             write_result(old, kept := next(place for place in places if not place.exists()))
-        new = replace(new, origin=old.origin, protocol=old.protocol)
+        new = replace(new, origin=origin, protocol=old.protocol)
         self.save(number, new)
         return new, kept

@@ -7,15 +7,18 @@ import sys
 import time
 from dataclasses import replace
 from datetime import date
+from functools import partial
 
 import openpyxl
 import pytest
 import SimpleITK as sitk
+from safetensors.numpy import load_file, save_file
 
-from CSliceGenLib import read_result
+from CSliceGenLib import Analyser, Result, read_result, read_scan
 from CSliceGenLib.cli.main import main
 from CSliceGenLib.export.summary import summary
 from CSliceGenLib.files import recover
+from CSliceGenLib.resources import MODELS
 from CSliceGenLib.scan.slices import Protocol
 from CSliceGenLib.study.follow import Point, protocol_notes, visit_rows
 from CSliceGenLib.study.worklist import Worklist
@@ -117,9 +120,47 @@ def test_corrections_reach_the_table_and_are_never_overwritten(study):
     assert (row["edited"], row["review"]) == ("generated reported", "accepted")
     assert float(row["reported_retroperitoneal_fat_cm2"]) == round(edited.generated.areas_cm2["retroperitoneal_fat"], 2)
     run(study, "--tissues", "fuzzy")
-    assert "corrected or reviewed, but its input, settings or weights have changed" in rows(study)[0]["reason"]
+    assert "corrected or reviewed, but its input or settings have changed" in rows(study)[0]["reason"]
     assert summary(read_result(worklist.folder(0))) == summary(edited)
     assert main(["labels", str(study / "out"), "-o", str(study / "labels")]) == 1
+
+
+def upgraded(study, monkeypatch):
+    """A later release, and a folder of other weights."""
+    monkeypatch.setattr("CSliceGenLib.study.cohort.__version__", "9.0")
+    monkeypatch.setattr("CSliceGenLib.analysis.Result", partial(Result, version="9.0"))
+    folder = shutil.copytree(MODELS, study / "models")
+    weights = load_file(folder / "areas.safetensors")
+    save_file(weights | {"misses": 2 * weights["misses"]}, folder / "areas.safetensors")
+    return folder
+
+
+def test_a_readers_work_outlasts_an_upgrade_and_the_rest_is_redone(study, monkeypatch):
+    worklist = Worklist(study / "out")
+    result = read_result(worklist.folder(0))
+    worklist.save(0, replace(result.with_slice("generated", corrected(result.generated)), review="accepted"))
+    run(study)
+    before, models = rows(study), upgraded(study, monkeypatch)
+    run(study, "--models", str(models))
+    assert rows(study)[0] | {"warnings": ""} == before[0] | {"warnings": ""}
+    assert ["with other models" in row["warnings"] for row in rows(study)[:2]] == [True, False]
+    assert rows(study)[1]["model_version"] not in ("", before[1]["model_version"])
+    (page,) = study.glob("out/people/007*")
+    assert "Visit 2022-01-01 was measured with other models" in page.read_text("utf-8")
+    sitk.WriteImage(small_sample(0.95), study / "a" / "slice.nii")
+    run(study, "--models", str(models))
+    assert "its input or settings have changed" in rows(study)[0]["reason"]
+
+
+def test_a_kept_case_can_be_redone_and_accepted_with_the_new_models(study, monkeypatch):
+    worklist, models = Worklist(study / "out"), upgraded(study, monkeypatch)
+    redone = Analyser(models=models).analyse(read_scan(study / "a" / "slice.nii"), level=2.0)
+    saved, _ = worklist.replace(0, read_result(worklist.folder(0)), redone)
+    worklist.save(0, replace(saved, review="accepted"))
+    for options in (["--models", str(models)], []):
+        run(study, *options)
+        assert [rows(study)[0][key] for key in ("status", "review", "level")] == ["done", "accepted", "2.0"]
+    assert read_result(worklist.folder(0)).version == "9.0"
 
 
 def test_a_worklist_reopens_where_it_stopped_and_keeps_a_replaced_correction(study):

@@ -16,7 +16,7 @@ from CSliceGenLib.training.pairs import is_source, pick
 from CSliceGenLib.training.run import Run
 from CSliceGenLib.training.slice_store import Row, StoredScan, abdomens, stored_scans, stored_slices
 
-SCHEDULE = Schedule(steps=8000, learning_rate=8e-3, fine_tuning_share=0.1, uses_muon=True)
+SCHEDULE = Schedule(steps=7000, learning_rate=8e-3, fine_tuning_share=0.1, uses_muon=True)
 _FINE_TUNING_STEPS_A_SLICE = 20  # more would make it forget everybody else
 _BATCH, _SELF_LABELLED = 8, 2
 _MOST_CHECKED = 48
