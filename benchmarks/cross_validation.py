@@ -78,17 +78,19 @@ def report(title: str, chosen: list[Trial]) -> None:
         )
 
 
-def main(data: Path, work: Path) -> None:
+def fold_trials(data: Path, work: Path, fold: int) -> Iterator[Trial]:
     people = np.random.default_rng(0).permutation(sorted({scan.person for scan in scans_in(data)}))
-    found: list[Trial] = []
-    for fold in range(_FOLDS):
-        run = Run(without(set(people[fold::_FOLDS]), data, work), work / "models", choose_device("auto"))
-        (run.work / "layout.checkpoint").unlink(missing_ok=True)
-        for recipe in ("shape", "layout", "areas"):
-            train(recipe, run)
-        analyser = Analyser(models=run.models)
-        for spine in spines(scans_in(run.data, "test"), analyser, _TARGET, f"fold {fold + 1}"):
-            found += trials(spine, analyser, len(found))
+    run = Run(without(set(people[fold::_FOLDS]), data, work), work / "models", choose_device("auto"))
+    (run.work / "layout.checkpoint").unlink(missing_ok=True)
+    for recipe in ("shape", "layout", "areas"):
+        train(recipe, run)
+    analyser = Analyser(models=run.models)
+    for number, spine in enumerate(spines(scans_in(run.data, "test"), analyser, _TARGET, f"fold {fold + 1}")):
+        yield from trials(spine, analyser, seed=number * _FOLDS + fold)
+
+
+def main(data: Path, work: Path) -> None:
+    found = [trial for fold in range(_FOLDS) for trial in fold_trials(data, work, fold)]
     report("From the other vertebrae", [trial for trial in found if not trial.is_near])
     report("From 15 mm away", [trial for trial in found if trial.is_near])
 
