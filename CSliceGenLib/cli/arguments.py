@@ -125,6 +125,7 @@ def _train(command: Parser) -> None:
     _output(command, "the model folder; an interrupted run resumes there", "MODELS")
     add("--start-from", type=Path, metavar="FOLDER", help="fine-tune the models there, or `bundled`")
     add("--steps", type=_between(int, 1), help="default: each recipe's own")
+    add("--batch", type=_between(int, 4, 1024), metavar="SLICES", help="in a step of a U-Net, `level` or `paper`")
     add("--hold-out", type=_between(int, 0), default=0, metavar="PEOPLE", help="keep this many out; report on them")
     add("--seed", type=_between(int, 0, 2**31), default=0)
     add("--checkpoint-every", type=_between(int, 1), default=250, metavar="STEPS")

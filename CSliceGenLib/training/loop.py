@@ -61,9 +61,11 @@ class _Step(nn.ModuleList):
 
 
 def _running_average(averages: list[Tensor], values: list[Tensor], count: Tensor) -> None:
-    weight = max(0.004, 5 / (5 + float(count)))
-    for average, value in zip(averages, values, strict=True):
-        average.copy_(average.lerp(value, weight) if average.is_floating_point() else value)
+    """torch calls it once for each dtype."""
+    if averages[0].is_floating_point():
+        torch._foreach_lerp_(averages, values, max(0.004, 5 / (5 + float(count))))
+    else:
+        torch._foreach_copy_(averages, values)
 
 
 def fit(

@@ -14,6 +14,7 @@ class Run:
     models: Path
     device: torch.device
     steps: int | None = None
+    batch: int | None = None
     hold_out: int = 0
     start_from: Path | None = None
     seed: int = 0
@@ -34,6 +35,6 @@ class Run:
     @property
     def settings(self) -> dict[str, object]:
         """What a resumed run must repeat."""
-        names = ("hold_out", "seed", "perceptual", "self_supervised", "target", "selector", "beta")
+        names = ("batch", "hold_out", "seed", "perceptual", "self_supervised", "target", "selector", "beta")
         facts = {"data": self.data.resolve().name, "fine_tuning": self.start_from is not None}
         return facts | {name: getattr(self, name) for name in names}

@@ -20,6 +20,7 @@ from CSliceGenLib.generation.description import describe
 from CSliceGenLib.networks.canvas import FramedSlice, sample
 from CSliceGenLib.resources import MODELS, SAMPLE
 from CSliceGenLib.training import augment
+from CSliceGenLib.training.recipes import layout
 from CSliceGenLib.training.recipes.level import self_supervised_losses
 from CSliceGenLib.training.recipes.paper import critic_loss, divergence
 from Testing.making import corrected
@@ -90,6 +91,22 @@ def test_two_processes_train_one_model_from_batches_of_their_own(train, tmp_path
     moved = (weights(tmp_path / "two", "painter") - weights(MODELS, "painter")).abs()
     assert moved.max() > 0
     assert moved.median() < 1e-3
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+@pytest.mark.parametrize("recipe", ["level", "count", "layout", "painter"])
+def test_cuda_trains_weights_that_the_cpu_runs(train, tmp_path, recipe, result):
+    assert train(recipe, "--start-from", "bundled", "--steps", 3, "--device", "cuda") == 0
+    assert not torch.equal(weights(tmp_path / "models", recipe), weights(MODELS, recipe))
+    tuned = Analyser("cpu", tmp_path / "models").analyse(read_scan(SAMPLE), level=result.level)
+    assert tuned.generated.tissue_cm2 == pytest.approx(result.generated.tissue_cm2, rel=0.15, abs=3)
+
+
+def test_the_batch_has_the_size_that_was_asked_for(train, monkeypatch):
+    sizes, losses = [], layout._losses
+    monkeypatch.setattr(layout, "_losses", lambda net, pairs: sizes.append(len(pairs.source)) or losses(net, pairs))
+    assert train("layout", "--steps", 2, "--batch", 5) == 0
+    assert sizes == [5, 5]
 
 
 def test_the_painter_trains_with_the_compressed_loss(train, tmp_path, capsys):

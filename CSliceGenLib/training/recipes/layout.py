@@ -37,6 +37,6 @@ def train(run: Run) -> None:
         return Review(figures, [pairs.source, expected, pairs.target])
 
     def draw() -> Pairs:
-        return augmented_pairs(random_choices(scans, _BATCH))
+        return augmented_pairs(random_choices(scans, run.batch or _BATCH))
 
     fit("layout", network, draw, lambda *batch: _losses(network, Pairs(*batch)), review, run, SCHEDULE)

@@ -81,9 +81,11 @@ def train(run: Run) -> None:
 
     def draw() -> tuple[Tensor, Tensor, Tensor]:
         together = _SLICES_A_SCAN if run.self_supervised else 1
-        numbers = torch.multinomial(sizes, _BATCH // together, replacement=True).repeat_interleave(together)
+        numbers = torch.multinomial(sizes, (run.batch or _BATCH) // together, replacement=True).repeat_interleave(
+            together
+        )
         chosen = [(scans[number], int(torch.randint(len(scans[number].levels), ()))) for number in numbers]
-        turned = torch.rand(_BATCH) < _TURNED_CHANCE
+        turned = torch.rand(len(chosen)) < _TURNED_CHANCE
         poses = [augment.random_positions() for _ in chosen]
         drawn = [
             scan.on_canvas([index], _turned(pose) if turn else pose)

@@ -43,7 +43,7 @@ def train(run: Run) -> None:
     painter, critic, perceptual = PainterNetwork(), Critic(), perceptual_loss(run)
 
     def draw() -> tuple[Tensor, ...]:
-        choices = random_choices(scans, _BATCH)
+        choices = random_choices(scans, run.batch or _BATCH)
         return *augmented_pairs(choices), *(plain_targets(choices) if perceptual else ())
 
     def paint(network: PainterNetwork, pairs: Pairs) -> Tensor:

@@ -83,7 +83,7 @@ def train(run: Run) -> None:
     perceptual = perceptual_loss(run)
 
     def draw() -> tuple[Tensor, ...]:
-        chosen = [(scans[number], _random_pose()) for number in torch.randint(len(scans), [_BATCH])]
+        chosen = [(scans[number], _random_pose()) for number in torch.randint(len(scans), [run.batch or _BATCH])]
         pairs = torch.cat(
             [_images(scan, [pick(1.0 * is_source(scan.levels)), targets[scan]], pose) for scan, pose in chosen]
         )

@@ -18,7 +18,7 @@ from CSliceGenLib.training.slice_store import Row, StoredScan, abdomens, stored_
 
 SCHEDULE = Schedule(steps=7000, learning_rate=8e-3, fine_tuning_share=0.1, uses_muon=True)
 _FINE_TUNING_STEPS_A_SLICE = 20  # more would make it forget everybody else
-_BATCH, _SELF_LABELLED = 8, 2
+_BATCH = 8
 _MOST_CHECKED = 48
 
 
@@ -45,12 +45,12 @@ def _drawn(chosen: list[tuple[StoredScan, int, Tensor]], fineness: int) -> tuple
 def train(run: Run) -> None:
     slices, held_out = stored_slices(run, "fine", _fine_row)
     scans = abdomens(stored_scans(run).training) if run.self_supervised else []
-    network = RegionNetwork()
+    network, batch = RegionNetwork(), run.batch or _BATCH
 
     def draw() -> tuple[Tensor, Tensor]:
-        outlined = [scans[number] for number in torch.randint(len(scans), [_SELF_LABELLED])] if scans else []
+        outlined = [scans[number] for number in torch.randint(len(scans), [batch // 4])] if scans else []
         chosen = [(scan, pick(1.0 * is_source(scan.levels))) for scan in outlined]
-        chosen += [(slices[number], 0) for number in torch.randint(len(slices), [_BATCH - len(chosen)])]
+        chosen += [(slices[number], 0) for number in torch.randint(len(slices), [batch - len(chosen)])]
         hu, regions = _drawn([(*one, augment.random_positions()) for one in chosen], network.fineness)
         coarse = regions[..., :: network.fineness, :: network.fineness].byte()
         return augment.other_scanner(augment.fluids(augment.fatty_muscle(hu, coarse), coarse), coarse), regions
