@@ -10,6 +10,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from CSliceGenLib.networks.batching import Batched
 from CSliceGenLib.networks.device import batch_size, has_fast_bfloat16
+from CSliceGenLib.networks.replay import Replayed
 from CSliceGenLib.networks.resnet import ResNetTrunk
 from CSliceGenLib.networks.unet import UNet
 from CSliceGenLib.networks.weights import Network, load_weights, placed
@@ -45,5 +46,5 @@ def _for_inference(network: Network, device: torch.device, dtype: torch.dtype) -
         if isinstance(part, UNet | ResNetTrunk):
             part.to(dtype)
             if (rows := batch_size(device)) > 1:
-                part.forward = Batched(part.forward, rows)  # type: ignore[assignment, method-assign]
+                part.forward = Batched(Replayed(part.forward), rows)  # type: ignore[assignment, method-assign]
     return placed(network, device)

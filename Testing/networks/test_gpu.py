@@ -10,7 +10,7 @@ import torch
 
 from CSliceGenLib import Analyser, read_scan
 from CSliceGenLib.cli.main import main
-from CSliceGenLib.networks import batching, device
+from CSliceGenLib.networks import batching, device, inference
 from CSliceGenLib.resources import SAMPLE
 from Testing.making import main_areas, small_sample
 from Testing.networks.pretend_gpu import PretendGpu
@@ -29,6 +29,7 @@ def gpu(request, monkeypatch):
 
         monkeypatch.setattr(batching._Group, "work_on", pretending)
         monkeypatch.setattr(device, "_GPU_BATCH", 3)
+        monkeypatch.setattr(inference, "Replayed", lambda forward: forward)
         monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
         monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
         monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: torch.cpu._is_avx512_bf16_supported())
