@@ -41,7 +41,7 @@ class Analyser:
 
     `device` is `auto` (CUDA where there is one), `cpu`, `cuda` or `cuda:N`.
     `models` is a folder made by `cslicegen train`.
-    The networks run in bfloat16 where the hardware is quick at it, unless `float32` is set.
+    The networks run in float16 on a GPU, and in bfloat16 on a CPU that is quick at it, unless `float32` is set.
     """
 
     def __init__(self, device: str = "auto", models: str | Path = MODELS, *, float32: bool = False) -> None:

@@ -24,6 +24,13 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     return torch.cpu._is_avx512_bf16_supported()
 
 
+def inference_precision(device: torch.device) -> torch.dtype:
+    """The quickest here. A GPU is as quick in float16, which rounds eight times more finely than bfloat16."""
+    if device.type == "cuda":
+        return torch.float16
+    return torch.bfloat16 if has_fast_bfloat16(device) else torch.float32
+
+
 def batch_size(device: torch.device) -> int:
     """How many images go through a network together. One slice keeps a CPU busy."""
     return _GPU_BATCH if device.type == "cuda" else 1

@@ -9,7 +9,7 @@ from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from CSliceGenLib.networks.batching import Batched
-from CSliceGenLib.networks.device import batch_size, has_fast_bfloat16
+from CSliceGenLib.networks.device import batch_size, inference_precision
 from CSliceGenLib.networks.replay import Replayed
 from CSliceGenLib.networks.resnet import ResNetTrunk
 from CSliceGenLib.networks.unet import UNet
@@ -21,8 +21,8 @@ class Loader(Protocol):
 
 
 def loader(folder: Path, device: torch.device, *, float32: bool = False) -> Loader:
-    """Fills networks from a model folder. They run in bfloat16 where the hardware is quick at it, unless `float32`."""
-    dtype = torch.bfloat16 if has_fast_bfloat16(device) and not float32 else torch.float32
+    """Fills networks from a model folder. They run in 16 bits where the hardware is quick at it, unless `float32`."""
+    dtype = torch.float32 if float32 else inference_precision(device)
 
     def loaded(network: Network, name: str) -> Network:
         return _for_inference(load_weights(network, folder, name), device, dtype)

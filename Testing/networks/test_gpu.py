@@ -30,9 +30,9 @@ def gpu(request, monkeypatch):
         monkeypatch.setattr(batching._Group, "work_on", pretending)
         monkeypatch.setattr(device, "_GPU_BATCH", 3)
         monkeypatch.setattr(inference, "Replayed", lambda forward: forward)
+        monkeypatch.setattr(inference, "inference_precision", lambda _: torch.float32)  # CPUs are slow at float16
         monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
         monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
-        monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: torch.cpu._is_avx512_bf16_supported())
     with PretendGpu() if request.param == "pretend" else nullcontext():
         yield
 
@@ -58,8 +58,9 @@ def test_a_tensor_left_on_the_cpu_is_an_error():
 
 
 @pytest.mark.parametrize("options", [{}, {"target": "T12", "sample": 1, "tissues": "fuzzy"}])
-def test_areas_agree_with_those_on_the_cpu(analyser, options):
-    on_gpu, on_cpu = (one.analyse(read_scan(SAMPLE), **options) for one in (Analyser(), analyser))
+def test_areas_agree_with_those_on_the_cpu(options):
+    analysers = Analyser(), Analyser("cpu", float32=True)
+    on_gpu, on_cpu = (one.analyse(read_scan(SAMPLE), **options) for one in analysers)
     assert (on_gpu.device, on_gpu.warnings) == ("cuda", ())
     for key in ("acquired", "generated"):
         assert main_areas(getattr(on_gpu, key)) == pytest.approx(main_areas(getattr(on_cpu, key)), rel=0.005)
