@@ -25,7 +25,7 @@ def has_fast_bfloat16(device: torch.device) -> bool:
 
 
 def inference_precision(device: torch.device) -> torch.dtype:
-    """The quickest here. A GPU is as quick in float16, which rounds eight times more finely than bfloat16."""
+    """16 bits where they are quick. A GPU has float16, which rounds eight times more finely than bfloat16."""
     if device.type == "cuda":
         return torch.float16
     return torch.bfloat16 if has_fast_bfloat16(device) else torch.float32
