@@ -20,7 +20,7 @@ from CSliceGenLib.levels.regression import survey_scan
 from CSliceGenLib.levels.scale import SOURCE_RANGE, level_name, target_level
 from CSliceGenLib.levels.survey import Location, Survey
 from CSliceGenLib.models import Models
-from CSliceGenLib.networks.batching import Answer, Item, in_batches
+from CSliceGenLib.networks.batching import in_batches
 from CSliceGenLib.networks.canvas import FramedSlice, framer
 from CSliceGenLib.networks.device import batch_size, choose_device, is_gpu_failure
 from CSliceGenLib.progress import Progress, silent
@@ -53,7 +53,7 @@ class Analyser:
     def _load(self) -> Models:
         return Models.load(self._folder, self.device, float32=self._float32)
 
-    def _anywhere(self, work: Callable[[], Answer]) -> Answer:
+    def _anywhere[Answer](self, work: Callable[[], Answer]) -> Answer:
         try:
             return work()
         except RuntimeError as error:
@@ -66,7 +66,7 @@ class Analyser:
                     self._notices = [f"The GPU failed ({str(error).splitlines()[0][:80]}), so the CPU did the work."]
         return work()
 
-    def map(self, work: Callable[[Item], Answer], items: Iterable[Item]) -> Iterator[Answer]:
+    def map[Item, Answer](self, work: Callable[[Item], Answer], items: Iterable[Item]) -> Iterator[Answer]:
         """Like the built-in `map`, for `work` that uses this analyser.
 
         On a GPU the items are taken in batches, a thread each, and their slices go through the networks together.

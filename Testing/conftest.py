@@ -9,7 +9,6 @@ from hypothesis import settings
 from CSliceGenLib import Analyser, read_scan
 from CSliceGenLib.choices import DEFAULT_VGG, TARGETS
 from CSliceGenLib.resources import SAMPLE
-from CSliceGenLib.training.losses.vgg import Vgg
 from Testing.making import scan_of, small_sample
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=12, database=None)
@@ -41,6 +40,8 @@ def result(analyser):
 
 @pytest.fixture(scope="session")
 def vgg():
+    from CSliceGenLib.training.losses.vgg import Vgg  # Slicer's Python has no `train` extra
+
     return Vgg(DEFAULT_VGG)
 
 

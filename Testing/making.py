@@ -1,5 +1,8 @@
 """Test inputs, made from the sample or from nothing."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pydicom
 import SimpleITK as sitk
@@ -116,3 +119,8 @@ def with_navel(off_centre=0):
     rows, columns = np.indices(hu.shape)
     hu[rows < skin + 12 - 1.2 * abs(columns - column)] = -1000
     return hu
+
+
+def loads_torch(module):
+    code = f"import sys, CSliceGenLib.{module}; print('torch' in sys.modules)"
+    return subprocess.check_output([sys.executable, "-c", code], text=True).strip() != "False"

@@ -38,7 +38,8 @@ class Lpips:
 
     def __init__(self, vgg: Vgg) -> None:
         path = str(distribution("lpips").locate_file("lpips/weights/v0.1/vgg.pth"))
-        self._vgg, self._weights = vgg, list(torch.load(path, vgg.mean.device, weights_only=True).values())
+        # torch's safe loader refuses this file's old format. It is an installed package's, so as trusted as its code.
+        self._vgg, self._weights = vgg, list(torch.load(path, vgg.mean.device, weights_only=False).values())
 
     @torch.inference_mode()
     def features(self, image: Tensor) -> list[Tensor]:

@@ -86,10 +86,9 @@ class LayoutGenerator:
         regions = outliner.outline(painted, twice=abs(source - goal) < _MOSTLY_KEPT_VERTEBRAE)
         outlined = MeasuredSlice(axial.with_hu(painted.body_hu), regions, acquired.ranges)
 
-        wanted_cm2 = _scaled(forecast.tissue_cm2, known.tissue_cm2, acquired.tissue_cm2)
-        visceral_cm2 = _scaled(
-            *(areas[VISCERAL].sum() for areas in (forecast.tissue_cm2, known.tissue_cm2, acquired.tissue_cm2))
-        )
+        by_tissue = forecast.tissue_cm2, known.tissue_cm2, acquired.tissue_cm2
+        wanted_cm2 = _scaled(*by_tissue)
+        visceral_cm2 = _scaled(*(cm2[VISCERAL].sum(keepdims=True) for cm2 in by_tissue))
         wanted_cm2[VISCERAL] *= visceral_cm2 / max(1e-6, wanted_cm2[VISCERAL].sum())  # a moved border keeps the total
         streaked = with_streaks(outlined, wanted_cm2[Tissue.INTERMUSCULAR_FAT - 1])
         measured = resize_tissues(streaked, wanted_cm2, outliner.device)

@@ -94,7 +94,7 @@ def _resized(measured: MeasuredSlice, wanted_cm2: Floats, device: torch.device) 
         return (abs(attempt.tissue_cm2 @ _TO_MAIN - wanted_main_cm2) / tolerance_cm2).max()
 
     def is_done(attempt: MeasuredSlice) -> bool:
-        return miss(attempt) <= 1 and abs(attempt.tissue_cm2 - wanted_cm2)[VISCERAL].max() <= _COMPARTMENT_WITHIN_CM2
+        return miss(attempt) <= 1 and all(abs(attempt.tissue_cm2 - wanted_cm2)[VISCERAL] <= _COMPARTMENT_WITHIN_CM2)
 
     attempts, growth = [measured], np.zeros(len(Tissue))
     while len(attempts) <= _ROUNDS and not is_done(attempts[-1]):

@@ -13,7 +13,6 @@ from CSliceGenLib.errors import RefusedError
 from CSliceGenLib.levels.fitting import fit_levels
 from CSliceGenLib.levels.reader import LevelReader, Reading
 from CSliceGenLib.levels.survey import Survey
-from CSliceGenLib.networks.batching import Answer
 from CSliceGenLib.networks.canvas import FramedSlice, canvas_tone
 from CSliceGenLib.progress import Progress
 from CSliceGenLib.scan.slices import Floats, Scan
@@ -36,7 +35,7 @@ def _in_abdomen(levels: Floats, z_mm: Floats) -> NDArray[np.int64]:
     return order[(levels[order] > VERTEBRAE["T11"]) & (levels[order] < VERTEBRAE["S1"])]
 
 
-def _side_by_side(work: Callable[[int], Answer], indices: list[int]) -> Iterator[Answer]:
+def _side_by_side[Answer](work: Callable[[int], Answer], indices: list[int]) -> Iterator[Answer]:
     with ThreadPoolExecutor(min(torch.get_num_threads(), _MOST_THREADS)) as threads:
         yield from (threads.map if len(indices) > 1 else map)(work, indices)
 

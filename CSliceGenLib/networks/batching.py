@@ -9,14 +9,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import ContextVar
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor
 
-Item = TypeVar("Item")
-Answer = TypeVar("Answer")
-_Call = tuple[Sequence[Tensor], Future[Any]]
+type _Call = tuple[Sequence[Tensor], Future[Any]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +52,7 @@ class _Group:
         self._busy, self._lock = 0, threading.Lock()
         self._waiting: dict[Batched, list[_Call]] = {}
 
-    def work_on(self, work: Callable[[Item], Answer], item: Item) -> Answer:
+    def work_on[Item, Answer](self, work: Callable[[Item], Answer], item: Item) -> Answer:
         _group.set(self)
         with self._lock:
             self._busy += 1
@@ -91,7 +89,9 @@ class _Group:
 _group: ContextVar[_Group] = ContextVar("group")
 
 
-def in_batches(work: Callable[[Item], Answer], items: Iterable[Item], size: Callable[[], int]) -> Iterator[Answer]:
+def in_batches[Item, Answer](
+    work: Callable[[Item], Answer], items: Iterable[Item], size: Callable[[], int]
+) -> Iterator[Answer]:
     """Like `map`, with `size()` items in hand at a time."""
     remaining = iter(items)
     while batch := list(islice(remaining, size())):

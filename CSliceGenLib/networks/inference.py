@@ -13,24 +13,24 @@ from CSliceGenLib.networks.device import batch_size, inference_precision
 from CSliceGenLib.networks.replay import Replayed
 from CSliceGenLib.networks.resnet import ResNetTrunk
 from CSliceGenLib.networks.unet import UNet
-from CSliceGenLib.networks.weights import Network, load_weights, placed
+from CSliceGenLib.networks.weights import load_weights, placed
 
 
 class Loader(Protocol):
-    def __call__(self, network: Network, name: str) -> Network: ...
+    def __call__[Network: nn.Module](self, network: Network, name: str) -> Network: ...
 
 
 def loader(folder: Path, device: torch.device, *, float32: bool = False) -> Loader:
     """Fills networks from a model folder. They run in 16 bits where the hardware is quick at it, unless `float32`."""
     dtype = torch.float32 if float32 else inference_precision(device)
 
-    def loaded(network: Network, name: str) -> Network:
+    def loaded[Network: nn.Module](network: Network, name: str) -> Network:
         return _for_inference(load_weights(network, folder, name), device, dtype)
 
     return loaded
 
 
-def frozen(network: Network) -> Network:
+def frozen[Network: nn.Module](network: Network) -> Network:
     """With its normalisation folded into its convolutions."""
     for parent in list(network.eval().modules()):
         for (name, first), (next_name, second) in pairwise(list(parent.named_children())):
@@ -40,7 +40,7 @@ def frozen(network: Network) -> Network:
     return network.requires_grad_(False)
 
 
-def _for_inference(network: Network, device: torch.device, dtype: torch.dtype) -> Network:
+def _for_inference[Network: nn.Module](network: Network, device: torch.device, dtype: torch.dtype) -> Network:
     """The convolutions run in `dtype`. Geometry and levels stay float32."""
     for part in frozen(network).modules():
         if isinstance(part, UNet | ResNetTrunk):

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TypeVar
 
 import torch
 from safetensors import SafetensorError
@@ -12,8 +11,6 @@ from torch import nn
 
 from CSliceGenLib.errors import RefusedError
 from CSliceGenLib.files import staged
-
-Network = TypeVar("Network", bound=nn.Module)
 
 
 def weights_path(folder: Path, name: str) -> Path:
@@ -35,7 +32,7 @@ def save_weights(network: nn.Module, folder: Path, name: str) -> None:
         path.write_bytes(save(tensors, {"format_version": "1"}))
 
 
-def load_weights(network: Network, folder: Path, name: str) -> Network:
+def load_weights[Network: nn.Module](network: Network, folder: Path, name: str) -> Network:
     path = weights_path(folder, name)
     try:
         network.load_state_dict(load_file(path))
@@ -46,5 +43,5 @@ def load_weights(network: Network, folder: Path, name: str) -> Network:
     return network.eval()
 
 
-def placed(network: Network, device: torch.device) -> Network:
+def placed[Network: nn.Module](network: Network, device: torch.device) -> Network:
     return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -17,7 +17,7 @@ from tqdm import tqdm
 
 from CSliceGenLib.errors import RefusedError
 from CSliceGenLib.networks.device import has_fast_bfloat16
-from CSliceGenLib.networks.weights import Network, load_weights, placed, save_weights
+from CSliceGenLib.networks.weights import load_weights, placed, save_weights
 from CSliceGenLib.training import processes
 from CSliceGenLib.training.batches import batches, seed_step
 from CSliceGenLib.training.checkpoint import Checkpoint, Parts
@@ -68,7 +68,7 @@ def _running_average(averages: list[Tensor], values: list[Tensor], count: Tensor
         torch._foreach_copy_(averages, values)
 
 
-def fit(
+def fit[Network: nn.Module](
     name: str,
     network: Network,
     draw: Callable[[], Sequence[Tensor]],

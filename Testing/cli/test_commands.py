@@ -9,7 +9,7 @@ import SimpleITK as sitk
 from CSliceGenLib.cli.main import main
 from CSliceGenLib.composition.measures import MEASURES
 from CSliceGenLib.resources import SAMPLE
-from Testing.making import sample_image
+from Testing.making import loads_torch, sample_image
 
 
 def test_the_demo_writes_the_documented_folder(tmp_path, capsys):
@@ -84,9 +84,6 @@ def test_locate_prints_json(capsys, method):
     assert ("L3 was not scanned" in printed.err) == (method == "bpr")
 
 
-@pytest.mark.parametrize(
-    "module", ["cli.main", "scene.plots", "scene.results", "study.worklist", "worker.conversation"]
-)
+@pytest.mark.parametrize("module", ["cli.main", "study.worklist", "worker.conversation"])
 def test_help_and_the_panel_do_not_load_torch(module):
-    code = f"import sys, CSliceGenLib.{module}; print('torch' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+    assert not loads_torch(module)

@@ -18,7 +18,7 @@ from CSliceGenLib.scene.results import ResultNodes, add_hidden_parts, add_seen_p
 from CSliceGenLib.scene.segments import read_labels
 from CSliceGenLib.scene.volumes import add_scan_volume, scan_from_volume, show_slice, slice_in_view
 from CSliceGenLib.study.follow import Point
-from Testing.making import corrected, scan_of
+from Testing.making import corrected, loads_torch, scan_of
 
 
 def new_scene():
@@ -214,3 +214,8 @@ def test_the_slice_follows_the_view(scene, step_mm):
     assert (slice_in_view(scan, view), view.GetSliceOffset()) == (6, 6 * step_mm)
     view.SetSliceOffset(20 * step_mm)
     assert slice_in_view(scan, view) is None
+
+
+@pytest.mark.parametrize("module", ["scene.plots", "scene.results"])
+def test_the_scene_does_not_load_torch(module):
+    assert not loads_torch(module)

@@ -56,5 +56,5 @@ def train(run: Run) -> None:
         for odd in (False, True):  # a lopsided change follows from lopsided traits, and an even one from even ones
             used, outputs = np.array([odd, *[False] * PROPORTIONS, *IS_ODD]) == odd, np.equal(IS_ODD, odd)
             slopes = fitted_slopes(rows[known] * used, sources[known], left[:, outputs], weights[known], goal)
-            model.slopes[goal][..., outputs] += torch.from_numpy(scales[:, None] * slopes).float()
+            model.slopes[goal][..., torch.from_numpy(outputs)] += torch.from_numpy(scales[:, None] * slopes).float()
     save_weights(model, run.models, "shape")
