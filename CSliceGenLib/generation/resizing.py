@@ -23,6 +23,7 @@ _CLOSE_ENOUGH_CM2, _CLOSE_ENOUGH_SHARE = 0.2, 0.003
 _COMPARTMENT_WITHIN_CM2 = 1.5
 _SMOOTHING_MM = 0.7
 _ROOM_MM = 25.0
+_DITHER_PIXELS, _DITHER_PERIOD_PIXELS = 0.49, 13.7
 VISCERAL = [Tissue.INTRAPERITONEAL_FAT - 1, Tissue.RETROPERITONEAL_FAT - 1]
 _ORGANS = len(Tissue) + 1
 _TO_MAIN = TISSUES_TO_MEASURES[:, [measure in MAIN_MEASURES for measure in MEASURES]]
@@ -47,6 +48,15 @@ def _sources(growth: Tensor, spacing_mm: tuple[float, float]) -> Tensor:
     shifts = _pull(coarse_growth, np.multiply(spacing_mm, shape) / coarse)
     across, down = functional.interpolate(shifts[None], shape, mode="bilinear")[0]
     return at.add_(torch.view_as_real(torch.complex(across, down)))
+
+
+def _dither(rows: int, columns: int, device: torch.device) -> Tensor:
+    """Shifts of under half a pixel. Without them a border stands still, then leaps a pixel along its whole length."""
+    by_row, by_column = (
+        _DITHER_PIXELS * (4 * abs(torch.arange(side, device=device) / _DITHER_PERIOD_PIXELS % 1 - 0.5) - 1)
+        for side in (rows, columns)
+    )
+    return torch.view_as_real(torch.complex(by_row[:, None] * (2 / columns), by_column * (2 / rows)))
 
 
 def _around_body(measured: MeasuredSlice) -> tuple[slice, ...]:
@@ -93,11 +103,10 @@ def _resized(measured: MeasuredSlice, wanted_cm2: Floats, device: torch.device) 
     def miss(attempt: MeasuredSlice) -> float:
         return (abs(attempt.tissue_cm2 @ _TO_MAIN - wanted_main_cm2) / tolerance_cm2).max()
 
-    def is_done(attempt: MeasuredSlice) -> bool:
-        return miss(attempt) <= 1 and all(abs(attempt.tissue_cm2 - wanted_cm2)[VISCERAL] <= _COMPARTMENT_WITHIN_CM2)
-
-    attempts, growth = [measured], np.zeros(len(Tissue))
-    while len(attempts) <= _ROUNDS and not is_done(attempts[-1]):
+    if miss(measured) <= 1 and all(abs(measured.tissue_cm2 - wanted_cm2)[VISCERAL] <= _COMPARTMENT_WITHIN_CM2):
+        return measured
+    attempts, growth, dither = [measured], np.zeros(len(Tissue)), _dither(*axial.hu.shape, device)
+    for _ in range(_ROUNDS):  # stopping when close enough would turn a device's rounding into a round more or less
         growth = _next_growth(growth, attempts[-1].tissue_cm2, wanted_cm2)
         # Organs give way to visceral fat, so that the outline stays the person's.
         organ_growth = np.clip(
@@ -105,7 +114,7 @@ def _resized(measured: MeasuredSlice, wanted_cm2: Floats, device: torch.device) 
         )
         growths = torch.tensor([0, *growth, organ_growth], dtype=torch.float32, device=device)
         at = _sources(growths.index_select(0, parts.flatten()).view_as(parts), axial.spacing_mm)
-        moved_hu, moved_regions = sample_without_halo(hu, at).round_(), sample_labels(regions, at).byte()
+        moved_hu, moved_regions = sample_without_halo(hu, at).round_(), sample_labels(regions, at + dither).byte()
         attempts.append(
             MeasuredSlice(
                 axial.with_hu(moved_hu[0, 0].cpu().numpy()), moved_regions[0, 0].cpu().numpy(), measured.ranges

@@ -29,3 +29,10 @@ def test_a_slice_that_has_the_areas_is_left_alone(result):
 def test_fat_moves_between_the_compartments_when_the_total_is_already_right(result):
     wanted = np.add(result.acquired.tissue_cm2, [0, -5, 5, 0, 0])
     assert resize_tissues(result.acquired, wanted, torch.device("cpu")).tissue_cm2 == pytest.approx(wanted, abs=1.5)
+
+
+@pytest.mark.parametrize("factor", [0.935, 0.94, 0.945, 0.975, 0.98])
+def test_a_change_that_moves_borders_by_under_a_pixel_is_met_within_half_a_per_cent(result, factor):
+    wanted = result.acquired.tissue_cm2 * [factor, 1, 1, 1, 1]
+    resized = resize_tissues(result.acquired, wanted, torch.device("cpu"))
+    assert resized.tissue_cm2[0] == pytest.approx(wanted[0], rel=0.005)

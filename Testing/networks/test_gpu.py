@@ -58,9 +58,9 @@ def test_a_tensor_left_on_the_cpu_is_an_error():
 
 
 @pytest.mark.parametrize("options", [{}, {"target": "T12", "sample": 1, "tissues": "fuzzy"}])
-def test_areas_agree_with_those_on_the_cpu(options):
-    analysers = Analyser(), Analyser("cpu", float32=True)
-    on_gpu, on_cpu = (one.analyse(read_scan(SAMPLE), **options) for one in analysers)
+def test_areas_agree_with_those_on_the_cpu(analyser, options, monkeypatch):
+    monkeypatch.setattr(inference, "inference_precision", device.inference_precision)  # slow, but the point here
+    on_gpu, on_cpu = (one.analyse(read_scan(SAMPLE), **options) for one in (Analyser(), analyser))
     assert (on_gpu.device, on_gpu.warnings) == ("cuda", ())
     for key in ("acquired", "generated"):
         assert main_areas(getattr(on_gpu, key)) == pytest.approx(main_areas(getattr(on_cpu, key)), rel=0.005)
