@@ -1,7 +1,8 @@
 """Generated areas at L3, cross-validated over a labelled folder's training people: cross_validation.py DATA WORK.
 
 `shape`, `layout` and `areas` are trained afresh in the folder WORK for each fold. The bundled level reader has seen
-these people, so their levels are taken from the labels and given the errors that it makes on others.
+these people, so their levels are taken from the labels and given the errors that it makes on others. Each
+slice is tried with the right count and with both miscounts, since a few drawn miscounts would decide the figures.
 """
 
 import csv
@@ -27,13 +28,15 @@ from CSliceGenLib.training.run import Run
 from CSliceGenLib.training.sequence import train
 
 _FOLDS, _TARGET = 4, "L3"
-_LEVEL_SPREAD, _MISCOUNT_CHANCE = 0.1, 0.11
+_LEVEL_SPREAD = 0.1
+_CHANCE_BY_MISCOUNT = {0: 0.89, -1: 0.055, 1: 0.055}
 _MEASURES = (*MAIN_MEASURES, "intraperitoneal_fat")
 
 
 class Trial(NamedTuple):
     person: str
     is_near: bool
+    miscount: int
     cm2: Floats
     """By measure: the true area, the copy's, the generated one, and the two ends of its interval."""
 
@@ -55,25 +58,28 @@ def without(people: set[str], data: Path, work: Path) -> Path:
 
 def trials(spine: Spine, analyser: Analyser, seed: int) -> Iterator[Trial]:
     true, models = measured(spine, spine.target, analyser).areas_cm2, analyser.models
-    levels = misjudged(spine.survey.levels, seed, _LEVEL_SPREAD, _MISCOUNT_CHANCE)
+    levels = misjudged(spine.survey.levels, seed, _LEVEL_SPREAD)
     for name, index in spine.sources:
-        acquired, journey = (
-            measured(spine, index, analyser),
-            Journey(float(levels[index]), VERTEBRAE[_TARGET], False, 0),
-        )
-        made = models.generator.generate(FramedSlice.of(acquired.axial), acquired, journey, models.outliner)
-        areas, ends = (true, acquired.areas_cm2, made.measured.areas_cm2), made.interval90_cm2 or {}
-        yield Trial(spine.person, name == NEAR, np.array([[*(one[m] for one in areas), *ends[m]] for m in _MEASURES]))
+        acquired = measured(spine, index, analyser)
+        for miscount in _CHANCE_BY_MISCOUNT:
+            journey = Journey(float(levels[index]) + miscount, VERTEBRAE[_TARGET], False, 0)
+            made = models.generator.generate(FramedSlice.of(acquired.axial), acquired, journey, models.outliner)
+            areas, ends = (true, acquired.areas_cm2, made.measured.areas_cm2), made.interval90_cm2 or {}
+            cm2 = np.array([[*(one[m] for one in areas), *ends[m]] for m in _MEASURES])
+            yield Trial(spine.person, name == NEAR, miscount, cm2)
 
 
 def report(title: str, chosen: list[Trial]) -> None:
-    print(f"{title}: {len(chosen)} slices of {len({trial.person for trial in chosen})} people")
+    slices, people = sum(not trial.miscount for trial in chosen), len({trial.person for trial in chosen})
+    print(f"{title}: {slices} slices of {people} people")
+    chances = np.array([_CHANCE_BY_MISCOUNT[trial.miscount] for trial in chosen])
     by_measure = np.transpose([trial.cm2 for trial in chosen], (1, 2, 0))
     for measure, (true, copy, made, low, high) in zip(_MEASURES, by_measure, strict=True):
-        error, slope = abs(made - true).mean(), np.polyfit(true, made, 1)[0]
-        coverage, width = np.mean((low <= true) & (true <= high)), (high - low).mean()
+        by_trial = [abs(made - true), abs(copy - true), (low <= true) & (true <= high), high - low]
+        error, copy_error, coverage, width = np.average(by_trial, axis=1, weights=chances)
+        slope = np.polyfit(true, made, 1, w=np.sqrt(chances))[0]
         print(
-            f"  {measure}: error over the copy's {error / abs(copy - true).mean():.2f}, slope {slope:.2f}, "
+            f"  {measure}: error over the copy's {error / copy_error:.2f}, slope {slope:.2f}, "
             f"coverage {coverage:.2f}, width over error {width / error:.1f}"
         )
 
@@ -93,6 +99,7 @@ def main(data: Path, work: Path) -> None:
     found = [trial for fold in range(_FOLDS) for trial in fold_trials(data, work, fold)]
     report("From the other vertebrae", [trial for trial in found if not trial.is_near])
     report("From 15 mm away", [trial for trial in found if trial.is_near])
+    report("The same, counted rightly", [trial for trial in found if trial.is_near and not trial.miscount])
 
 
 if __name__ == "__main__":
