@@ -50,11 +50,12 @@ def _sources(growth: Tensor, spacing_mm: tuple[float, float]) -> Tensor:
     return at.add_(torch.view_as_real(torch.complex(across, down)))
 
 
-def _dither(rows: int, columns: int, device: torch.device) -> Tensor:
+def _dither(shape: tuple[int, ...], device: torch.device) -> Tensor:
     """Shifts of under half a pixel. Without them a border stands still, then leaps a pixel along its whole length."""
+    rows, columns = shape
     by_row, by_column = (
         _DITHER_PIXELS * (4 * abs(torch.arange(side, device=device) / _DITHER_PERIOD_PIXELS % 1 - 0.5) - 1)
-        for side in (rows, columns)
+        for side in shape
     )
     return torch.view_as_real(torch.complex(by_row[:, None] * (2 / columns), by_column * (2 / rows)))
 
@@ -105,7 +106,7 @@ def _resized(measured: MeasuredSlice, wanted_cm2: Floats, device: torch.device) 
 
     if miss(measured) <= 1 and all(abs(measured.tissue_cm2 - wanted_cm2)[VISCERAL] <= _COMPARTMENT_WITHIN_CM2):
         return measured
-    attempts, growth, dither = [measured], np.zeros(len(Tissue)), _dither(*axial.hu.shape, device)
+    attempts, growth, dither = [measured], np.zeros(len(Tissue)), _dither(axial.hu.shape, device)
     for _ in range(_ROUNDS):  # stopping when close enough would turn a device's rounding into a round more or less
         growth = _next_growth(growth, attempts[-1].tissue_cm2, wanted_cm2)
         # Organs give way to visceral fat, so that the outline stays the person's.
