@@ -37,7 +37,7 @@ class RegionNetwork(UNet):
         if not twice:
             return self.scores(tone).softmax(dim=1)
         direct, mirrored = self.scores(torch.cat([tone, tone.flip(3)])).softmax(dim=1).chunk(2)
-        return (direct + mirrored.flip(3)) / 2
+        return mirrored.flip(3).add_(direct).div_(2)
 
     def rough_labels(self, tone: Tensor) -> Tensor:
         """From the plain canvas, and on it."""

@@ -31,7 +31,8 @@ class Residual(nn.Module):
         if self.modulate is not None:
             scale, shift = self.modulate(condition)[..., None, None].chunk(2, dim=1)
             features = torch.addcmul(shift, features, 1 + scale)
-        return features + self.convolve(features)
+        change = self.convolve(features)
+        return features + change if change.requires_grad else change.add_(features)  # fresh memory is slow to touch
 
 
 class UNet(nn.Module):
@@ -59,8 +60,7 @@ class UNet(nn.Module):
             features = encode(down(features), condition)
         features = features + self.context(features.mean(dim=(2, 3)))[..., None, None]
         for depth, (narrow, merge) in enumerate(zip(self.narrow, self.merge, strict=True)):
-            skip = skips.pop()
-            features = merge(skip + enlarged(narrow(features), skip))
+            features = merge(enlarged(narrow(features), skips[-1]).add_(skips.pop()))
             if skips:
                 features = self.decode[depth](features, condition)
         return self.head(features).float()
