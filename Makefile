@@ -19,7 +19,7 @@ demo: $(READY)
 	$(BIN)/cslicegen demo -o out
 
 test: $(READY) $(SLICER_VENV)/.ready
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --ignore=Testing/scene
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 	$(SLICER_VENV)/bin/pytest Testing/scene Testing/worker
 
 lint: $(READY)
@@ -34,7 +34,7 @@ test-slicer:
 # BASELINE names a script that times the pipeline to compare with. With SLICER, the panel is timed too.
 # On a GPU machine this also runs the CUDA tests.
 bench: $(READY)
-	$(BIN)/pytest --quiet --ignore=Testing/scene -k cuda
+	$(BIN)/pytest --quiet -k cuda
 	$(BIN)/python benchmarks/speed.py $(BASELINE)
 	$(BIN)/python benchmarks/networks.py
 	$(if $(SLICER),"$(SLICER)" --no-splash --testing --additional-module-paths $(CURDIR)/CSliceGen --python-script benchmarks/panel.py)
