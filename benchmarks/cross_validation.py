@@ -61,9 +61,10 @@ def trials(spine: Spine, analyser: Analyser, seed: int) -> Iterator[Trial]:
     levels = misjudged(spine.survey.levels, seed, _LEVEL_SPREAD)
     for name, index in spine.sources:
         acquired = measured(spine, index, analyser)
+        framed = FramedSlice.of(acquired.axial)
         for miscount in _CHANCE_BY_MISCOUNT:
             journey = Journey(float(levels[index]) + miscount, VERTEBRAE[_TARGET], False, 0)
-            made = models.generator.generate(FramedSlice.of(acquired.axial), acquired, journey, models.outliner)
+            made = models.generator.generate(framed, acquired, journey, models.outliner)
             areas, ends = (true, acquired.areas_cm2, made.measured.areas_cm2), made.interval90_cm2 or {}
             cm2 = np.array([[*(one[m] for one in areas), *ends[m]] for m in _MEASURES])
             yield Trial(spine.person, name == NEAR, miscount, cm2)
