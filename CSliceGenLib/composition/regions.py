@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 from typing import Any
+from weakref import WeakKeyDictionary
 
-import torch
 from torch import Tensor
 from torch.nn import functional
 
@@ -20,29 +20,47 @@ class RegionNetwork(UNet):
     def __init__(self, fineness: int = FINENESS) -> None:
         super().__init__(fineness**2, len(Region) * fineness**2, _WIDTHS_BY_FINENESS[fineness])
         self.fineness = fineness
+        self._first_looks: WeakKeyDictionary[FramedSlice, tuple[Tensor, Tensor]] = WeakKeyDictionary()
         self.register_load_state_dict_pre_hook(_take_stored_size)
 
     def scores(self, tone: Tensor) -> Tensor:
-        # One copy, where torch's pixel_shuffle takes two to leave the channels-last layout.
-        return self._folded_scores(tone).permute(0, 1, 4, 2, 5, 3).reshape(len(tone), len(Region), *tone.shape[2:])
+        return _unfolded(self._folded_scores(tone))
 
     def _folded_scores(self, tone: Tensor) -> Tensor:
         """By image, region, place within a canvas pixel (down, then across), row and column."""
         folded = self(functional.pixel_unshuffle(tone, self.fineness))
         return folded.unflatten(1, (len(Region), self.fineness, self.fineness))
 
+    def _first_look(self, framed: FramedSlice) -> tuple[Tensor, Tensor]:
+        """The canvas and its folded scores, which serve both a lone slice's level and its outline."""
+        if framed not in self._first_looks:
+            tone = (framed.fine_tone if self.fineness > 1 else framed.tone).to(self.head.weight.device)
+            self._first_looks[framed] = tone, self._folded_scores(tone).contiguous()
+        return self._first_looks[framed]
+
     def probabilities(self, framed: FramedSlice, *, twice: bool = True) -> Tensor:
         """`twice` averages them with the mirror image's, which steadies the borders."""
-        tone = (framed.fine_tone if self.fineness > 1 else framed.tone).to(self.head.weight.device)
-        if not twice:
-            return self.scores(tone).softmax(dim=1)
-        direct, mirrored = self.scores(torch.cat([tone, tone.flip(3)])).softmax(dim=1).chunk(2)
-        return mirrored.flip(3).add_(direct).div_(2)
+        tone, folded = self._first_look(framed)
+        direct = _unfolded(folded).softmax(dim=1)
+        return self.scores(tone.flip(3)).softmax(dim=1).flip(3).add_(direct).div_(2) if twice else direct
+
+    def labels(self, framed: FramedSlice) -> Tensor:
+        """On the plain canvas."""
+        return _likeliest(self._first_look(framed)[1])
 
     def rough_labels(self, tone: Tensor) -> Tensor:
         """From the plain canvas, and on it."""
-        folded = self._folded_scores(functional.interpolate(tone, scale_factor=self.fineness, mode="bilinear"))
-        return folded.contiguous().sum(dim=(2, 3)).max(dim=1, keepdim=True).indices
+        finer = functional.interpolate(tone, scale_factor=self.fineness, mode="bilinear")
+        return _likeliest(self._folded_scores(finer))
+
+
+def _unfolded(folded: Tensor) -> Tensor:
+    """One copy, where torch's pixel_shuffle takes two to leave the channels-last layout."""
+    return folded.permute(0, 1, 4, 2, 5, 3).flatten(4).flatten(2, 3)
+
+
+def _likeliest(folded: Tensor) -> Tensor:
+    return folded.contiguous().sum(dim=(2, 3)).max(dim=1, keepdim=True).indices
 
 
 def _take_stored_size(network: RegionNetwork, state: Mapping[str, Tensor], prefix: str, *_: Any) -> None:

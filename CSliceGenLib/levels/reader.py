@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import starmap
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -12,6 +13,7 @@ from CSliceGenLib.composition.materials import material_maps
 from CSliceGenLib.composition.regions import RegionNetwork
 from CSliceGenLib.levels.count import CountNetwork
 from CSliceGenLib.levels.network import LevelNetwork
+from CSliceGenLib.networks.canvas import FramedSlice
 from CSliceGenLib.networks.inference import Loader
 from CSliceGenLib.scan.slices import Floats
 
@@ -45,8 +47,13 @@ class LevelReader:
             yield from zip(coarse, starmap(complex, phase), turned, strict=True)
 
     def count(self, tones: list[Tensor]) -> Floats:
-        maps = [
-            coarse_maps(material_maps(batch, self.regions.rough_labels(batch)))
-            for batch in self._batches(torch.cat(tones))
-        ]
-        return self.counter(torch.cat(maps)).cpu().numpy()
+        batches = self._batches(torch.cat(tones))
+        return np.concatenate([self._counted(batch, self.regions.rough_labels(batch)) for batch in batches])
+
+    def count_lone(self, framed: FramedSlice) -> Floats:
+        """With a pass of the region network that outlining the slice needs anyway."""
+        labels = self.regions.labels(framed)
+        return self._counted(framed.tone.to(labels.device), labels)
+
+    def _counted(self, tones: Tensor, labels: Tensor) -> Floats:
+        return self.counter(coarse_maps(material_maps(tones, labels))).cpu().numpy()

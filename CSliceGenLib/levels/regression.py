@@ -85,7 +85,8 @@ def survey_scan(reader: LevelReader, scan: Scan, frame: Callable[[int], FramedSl
         coarse, phase, read_z_mm = read(_spread(abdomen, _SPINE_SLICES))
     if counted := _spread(_in_abdomen(coarse, read_z_mm), _COUNTED_SLICES):
         canvases = list(tones.values())
-        coarse += _correction(coarse[counted], reader.count([canvases[number] for number in counted]))
+        counts = reader.count([canvases[one] for one in counted]) if len(scan) > 1 else reader.count_lone(frame(0))
+        coarse += _correction(coarse[counted], counts)
     return fit_levels(coarse, phase, read_z_mm, z_mm)
 
 

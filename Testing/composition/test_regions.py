@@ -1,10 +1,11 @@
 import shutil
 
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
 
-from CSliceGenLib import Analyser
+from CSliceGenLib import Analyser, scan_from_array
 from CSliceGenLib.cli.main import main
 from CSliceGenLib.composition.labels import Region
 from CSliceGenLib.export.labels import write_labels
@@ -50,3 +51,12 @@ def test_a_checkpoint_of_the_first_release_resumes(first_release, result, tmp_pa
     assert "resuming after step 1" in capsys.readouterr().out
     moved = load_file(tmp_path / "models" / "regions.safetensors")["down.0.0.weight"] - first_release.down[0][0].weight
     assert 0 < moved.abs().max() < 0.01
+
+
+def test_a_lone_slices_count_and_outline_share_a_pass_that_is_then_forgotten(analyser, sample):
+    regions, images = analyser.models.outliner.regions, []
+    with regions.register_forward_hook(lambda _network, _inputs, scores: images.append(len(scores))):
+        result = analyser.analyse(scan_from_array(sample.hu[None], sample.index_to_lps_mm))
+    assert sum(images) == 3  # the slice, its mirror image and the generated slice
+    assert np.array_equal(result.acquired.regions, analyser.models.outliner.outline(FramedSlice.of(sample)))
+    assert not regions._first_looks

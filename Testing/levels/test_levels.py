@@ -59,8 +59,8 @@ class FixedReader:
     def read(self, tones, **_):
         return [(self.coarse, 0j, -9.0)] * len(tones)
 
-    def count(self, tones):
-        return np.full(len(tones), self.counted)
+    def count_lone(self, framed):
+        return np.array([self.counted])
 
 
 @pytest.mark.parametrize(
