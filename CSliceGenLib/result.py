@@ -53,6 +53,8 @@ class Result:
     person: Person = field(default_factory=Person)
     review: str | None = None
     """`accepted` or `rejected`, once a reader has said."""
+    is_regenerated: bool = False
+    """Whether a reader made it, to replace the one that a cohort had."""
     origin: str | None = None
     """In a cohort, a digest of the input, settings and weights that made this result."""
     version: str = __version__

@@ -58,6 +58,7 @@ def summary(result: Result) -> Summary:
             "muscle_class": result.muscle_class,
         },
         "review": result.review,
+        "regenerated": result.is_regenerated,
         "person": asdict(result.person),
         "protocol": asdict(result.protocol),
         "version": result.version,
@@ -108,6 +109,7 @@ def restored(stored: Summary, slices: Mapping[str, MeasuredSlice], uncertainty: 
         protocol=Protocol(**stored["protocol"]),
         person=Person(**stored["person"]),
         review=stored["review"],
+        is_regenerated=stored.get("regenerated", False),
         origin=stored["origin"],
         version=stored["version"],
     )

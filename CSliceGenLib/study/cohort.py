@@ -98,7 +98,9 @@ class Cohort:
         is_whole = all((folder / name).exists() for name in stored.get("sha256", ()))
         stands = is_whole and stored.get("origin") == origin
         work = None if stands else results.work_in(folder)
-        if work and stored and is_whole:
+        if stored.get("regenerated"):
+            work = work or f"a reader generated the result in {folder} again"
+        if not stands and stored and is_whole and (work or _departs_from_row(stored, visit)):
             stands = stored["origin"] == self.origin(visit, stored["version"], stored["model_version"])
         if stands:
             self._update(visit, stored, report, dicom)
@@ -108,7 +110,8 @@ class Cohort:
                 f"{work}, but its input or settings have changed since: move that folder away to redo the scan"
             )
         scan = _read(visit, progress)
-        options: dict[str, Any] = {"slice": visit.slice, "level": visit.level, "person": visit.person}
+        person = visit.person_or(Person(**stored["person"])) if stored else visit.person
+        options: dict[str, Any] = {"slice": visit.slice, "level": visit.level, "person": person}
         result = analyser.analyse(scan, target=self.target, tissues=self.tissues, progress=progress, **options)
         source = scan if dicom and scan.dicom_frames else None
         results.write_result(replace(result, origin=origin), folder, report=report, dicom=source)
@@ -143,6 +146,17 @@ class Cohort:
         except OSError as error:
             raise RefusedError(f"it cannot be read: {error.strerror}") from error
         return digest.hexdigest()
+
+
+def _departs_from_row(stored: Summary, visit: Visit) -> bool:
+    """How a reader's choice shows in a result from before 0.4.0, which does not say who made it."""
+    settings, picked = stored["settings"], stored["acquired"]["slice"]
+    level = stored["level"] if settings["level"] == "given" else None
+    if settings["sample"] or level != (visit.level and round(visit.level, 3)):
+        return True
+    if visit.slice is not None:
+        return picked != visit.slice
+    return level is None and picked != stored["reported"]["slice"]  # left to itself, a cohort picks the reported one
 
 
 def _read(visit: Visit, progress: Progress) -> Scan:

@@ -81,6 +81,6 @@ class Worklist:
         if old.is_edited:
             places = (self.folder(number) / "earlier" / str(place) for place in count(1))
             write_result(old, kept := next(place for place in places if not place.exists()))
-        new = replace(new, origin=origin, protocol=old.protocol)
+        new = replace(new, origin=origin, protocol=old.protocol, is_regenerated=True)
         self.save(number, new)
         return new, kept

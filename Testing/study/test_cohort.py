@@ -14,7 +14,7 @@ import pytest
 import SimpleITK as sitk
 from safetensors.numpy import load_file, save_file
 
-from CSliceGenLib import Analyser, Result, read_result, read_scan
+from CSliceGenLib import Analyser, Person, Result, read_result, read_scan
 from CSliceGenLib.cli.main import main
 from CSliceGenLib.export.summary import summary
 from CSliceGenLib.files import recover
@@ -161,6 +161,42 @@ def test_a_kept_case_can_be_redone_and_accepted_with_the_new_models(study, monke
         run(study, *options)
         assert [rows(study)[0][key] for key in ("status", "review", "level")] == ["done", "accepted", "2.0"]
     assert read_result(worklist.folder(0)).version == "9.0"
+
+
+@pytest.mark.parametrize(
+    ("choice", "is_marked"), [({}, True), ({"level": 0.0}, True), ({"level": 0.0}, False), ({"sample": 1}, False)]
+)
+def test_a_case_that_a_reader_generated_again_outlasts_an_upgrade(study, analyser, monkeypatch, choice, is_marked):
+    worklist = Worklist(study / "out")
+    again = analyser.analyse(read_scan(study / "a" / "slice.nii"), **choice)
+    saved, _ = worklist.replace(0, read_result(worklist.folder(0)), again)
+    if not is_marked:  # as 0.3.0 stored it
+        path = worklist.folder(0) / "result.json"
+        path.write_text(
+            json.dumps({key: one for key, one in json.loads(path.read_text()).items() if key != "regenerated"})
+        )
+    run(study, "--models", str(upgraded(study, monkeypatch)))
+    kept, redone = (read_result(worklist.folder(number)) for number in (0, 1))
+    assert (kept.version, redone.version) == (saved.version, "9.0")
+    assert kept.generated.areas_cm2 == saved.generated.areas_cm2
+
+
+def test_a_level_changed_in_the_table_redoes_a_result_unless_a_reader_made_it(study):
+    worklist = Worklist(study / "out")
+    result = read_result(worklist.folder(0))
+    worklist.replace(0, result, result)
+    (study / "table.csv").write_text(TABLE.replace(",,170", ",1,170").replace(",2,170", ",1,170"))
+    run(study)
+    assert "a reader generated the result" in rows(study)[0]["reason"]
+    assert [rows(study)[1][key] for key in ("status", "level")] == ["done", "1.0"]
+
+
+def test_a_height_that_a_reader_entered_outlasts_an_upgrade(study, monkeypatch):
+    worklist = Worklist(study / "out")
+    worklist.save(2, replace(read_result(worklist.folder(2)), person=Person(1.81, "male")))
+    run(study, "--models", str(upgraded(study, monkeypatch)))
+    assert read_result(worklist.folder(2)).version == "9.0"
+    assert [rows(study)[2][key] for key in ("height_m", "sex")] == ["1.81", "male"]
 
 
 def test_a_worklist_reopens_where_it_stopped_and_keeps_a_replaced_correction(study):
