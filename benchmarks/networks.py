@@ -12,7 +12,7 @@ from CSliceGenLib.composition.edges import EVIDENCE
 from CSliceGenLib.generation.generator import LayoutGenerator
 from CSliceGenLib.generation.painter import NOISE_SHAPE
 from CSliceGenLib.networks.canvas import FramedSlice
-from CSliceGenLib.networks.device import batch_size
+from CSliceGenLib.networks.device import batch_size, choose_device, inference_precision
 from CSliceGenLib.resources import SAMPLE
 
 _BORDER_PIXELS = 13_000  # as in a 512 x 512 slice
@@ -38,7 +38,7 @@ def passes(analyser: Analyser, slices: int) -> dict[str, Callable[[], object]]:
 
 @torch.inference_mode()
 def main() -> None:
-    for float32 in (False, True):
+    for float32 in (False, True) if inference_precision(choose_device()) != torch.float32 else (True,):
         analyser = Analyser(float32=float32)
         batch = max(4, batch_size(analyser.device))
 

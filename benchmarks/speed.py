@@ -23,6 +23,7 @@ from CSliceGenLib.composition.measures import MeasuredSlice
 from CSliceGenLib.composition.tissues import tissue_ranges
 from CSliceGenLib.generation.description import describe
 from CSliceGenLib.networks.canvas import FramedSlice
+from CSliceGenLib.networks.device import inference_precision
 from CSliceGenLib.resources import SAMPLE
 from CSliceGenLib.scan.slices import Scan
 
@@ -77,12 +78,15 @@ def timings(analyser: Analyser, folder: Path) -> dict[str, float]:
         median_ms(partial(python, *command, "run", *some, "-o", folder / "out"), 2) for some in (files[:1], files)
     )
     torch_import = median_ms(partial(python, "-c", "import torch"), 3)
+    in_float32 = {}
+    if inference_precision(analyser.device) != torch.float32:
+        in_float32["slice of 512 x 512, warm, float32"] = median_ms(partial(Analyser(float32=True).analyse, scan))
     return {
         **{
             f"slice of {side} x {side}, warm": median_ms(partial(analyser.analyse, resampled(side)))
             for side in (256, 512, 1024)
         },
-        "slice of 512 x 512, warm, float32": median_ms(partial(Analyser(float32=True).analyse, scan)),
+        **in_float32,
         f"each of {_MANY_SLICES} such slices through `map`": median_ms(
             lambda: list(analyser.map(analyser.analyse, [scan] * _MANY_SLICES)), 2
         )

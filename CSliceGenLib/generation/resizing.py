@@ -93,11 +93,6 @@ def _next_growth(growth: Floats, found_cm2: Floats, wanted_cm2: Floats) -> Float
 
 
 def _resized(measured: MeasuredSlice, wanted_cm2: Floats, device: torch.device) -> MeasuredSlice:
-    axial = measured.axial
-    is_organ = in_cavity(measured.regions) & (measured.tissues == 0)
-    organs_cm2 = max(1.0, np.count_nonzero(is_organ) * axial.pixel_cm2)
-    parts = torch.from_numpy(measured.tissues + is_organ * np.uint8(_ORGANS)).to(device, torch.int32)
-    hu, regions = (torch.from_numpy(array)[None, None].to(device).float() for array in (axial.hu, measured.regions))
     wanted_main_cm2 = wanted_cm2 @ _TO_MAIN
     tolerance_cm2 = _CLOSE_ENOUGH_CM2 + _CLOSE_ENOUGH_SHARE * wanted_main_cm2
 
@@ -106,6 +101,11 @@ def _resized(measured: MeasuredSlice, wanted_cm2: Floats, device: torch.device) 
 
     if miss(measured) <= 1 and all(abs(measured.tissue_cm2 - wanted_cm2)[VISCERAL] <= _COMPARTMENT_WITHIN_CM2):
         return measured
+    axial = measured.axial
+    is_organ = in_cavity(measured.regions) & (measured.tissues == 0)
+    organs_cm2 = max(1.0, np.count_nonzero(is_organ) * axial.pixel_cm2)
+    parts = torch.from_numpy(measured.tissues + is_organ * np.uint8(_ORGANS)).to(device, torch.int32)
+    hu, regions = (torch.from_numpy(array)[None, None].to(device).float() for array in (axial.hu, measured.regions))
     attempts, growth, dither = [measured], np.zeros(len(Tissue)), _dither(axial.hu.shape, device)
     for _ in range(_ROUNDS):  # stopping when close enough would turn a device's rounding into a round more or less
         growth = _next_growth(growth, attempts[-1].tissue_cm2, wanted_cm2)
