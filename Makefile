@@ -8,6 +8,7 @@ SLICER_VENV := $(VENV)/slicer
 # uv links one copy of torch's CUDA libraries into both environments.
 # torch is held at the release that the figures in the docs were measured with.
 INSTALL := $(BIN)/uv pip install --quiet --system-certs torch==2.16.0
+PYTEST := pytest --numprocesses 2 --dist loadfile
 # uv leaves compiling to the first import, so Python must keep what it compiles.
 unexport PYTHONDONTWRITEBYTECODE
 # Hugging Face's client overflows on a timeout of more than 24 days, which some environments set.
@@ -18,9 +19,10 @@ export HF_HUB_ETAG_TIMEOUT := 600
 demo: $(READY)
 	$(BIN)/cslicegen demo -o out
 
+test: export OMP_NUM_THREADS := 1
 test: $(READY) $(SLICER_VENV)/.ready
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
-	$(SLICER_VENV)/bin/pytest Testing/scene Testing/worker
+	$(BIN)/$(PYTEST)
+	$(SLICER_VENV)/bin/$(PYTEST) Testing/scene Testing/worker Testing/export Testing/scan
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -46,7 +48,7 @@ $(READY): pyproject.toml Resources/requirements.txt .python-version
 	$(INSTALL) --python $(VENV) --editable ".[dev,train]"
 	touch $@
 
-$(SLICER_VENV)/.ready: $(READY)
+$(SLICER_VENV)/.ready: $(READY) Testing/slicer-packages.txt
 	$(SLICER_PYTHON) -m venv --without-pip $(SLICER_VENV)
-	$(INSTALL) --python $(SLICER_VENV) --editable ".[dev]"
+	$(INSTALL) --python $(SLICER_VENV) --editable ".[dev]" --constraints Testing/slicer-packages.txt
 	touch $@

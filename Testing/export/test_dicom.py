@@ -92,6 +92,20 @@ def test_an_odd_name_reaches_neither_warnings_nor_the_log(result, tmp_path, capl
     assert (warned, caplog.text) == ([], "")
 
 
+@pytest.mark.parametrize(
+    ("encoding", "name"), [("ISO_IR 100", "Ä^ß"), ("ISO_IR 144", "Ж^Я"), (["", "ISO 2022 IR 87"], "A^B=山^川")]
+)
+def test_text_in_another_alphabet_stays_readable(result, tmp_path, encoding, name):
+    code = pydicom.Dataset()
+    code.CodeValue, code.CodingSchemeDesignator, code.CodeMeaning = "1", "99A", name
+    text = {"PatientName": name, "StudyDescription": name, "ProcedureCodeSequence": [code]}
+    path = making.write_dicom(tmp_path / "a.dcm", SpecificCharacterSet=encoding, **text)
+    write_dicom(result, read_scan(path), tmp_path / "out")
+    for written in (pydicom.dcmread(tmp_path / "out" / f"{stem}.dcm") for stem in NAMES):
+        found = written.PatientName, written.StudyDescription, written.ProcedureCodeSequence[0].CodeMeaning
+        assert (written.SpecificCharacterSet, *found) == ("ISO_IR 192", name, name, name)
+
+
 def test_the_sources_faults_are_not_copied(result, tmp_path):
     code = pydicom.Dataset()
     code.CodeValue = "CT1"

@@ -7,7 +7,7 @@ from pydicom import Dataset
 from CSliceGenLib.export.dicom.image import derived_image
 from CSliceGenLib.export.dicom.measurements import measurement_report
 from CSliceGenLib.export.dicom.segmentation import segmentation
-from CSliceGenLib.export.dicom.source import source_frame
+from CSliceGenLib.export.dicom.source import UTF_8, source_frame
 from CSliceGenLib.files import staged
 from CSliceGenLib.result import Result
 from CSliceGenLib.scan.dicom_headers import discreetly
@@ -31,5 +31,6 @@ def write_dicom(result: Result, scan: Scan, folder: Path) -> None:
         number = _FIRST_SERIES_NUMBER + len(objects)
         objects[f"{column.key}.sr"] = measurement_report(result, column, frame, segments, number)
     for name, dataset in objects.items():
+        dataset.SpecificCharacterSet = UTF_8  # Slicer's highdicom has no argument for it
         with staged(folder / f"{name}.dcm") as draft:
             dataset.save_as(draft, enforce_file_format=True)

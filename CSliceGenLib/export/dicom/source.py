@@ -16,6 +16,7 @@ from CSliceGenLib.scan.slices import AxialSlice, Scan
 
 NEEDS_DICOM = "DICOM export needs a scan that came as DICOM; for other input, use the NRRD files of the result folder"
 MAKER = "CSliceGen"
+UTF_8 = "ISO_IR 192"
 
 # highdicom expects these, if only empty, and de-identified files often lack them.
 _MAY_BE_EMPTY = (
@@ -79,7 +80,7 @@ def _mend(header: pydicom.Dataset, step_mm: float) -> None:
             header[keyword].value = None
     if not header.get("SliceThickness"):
         header.SliceThickness = f"{step_mm:.4g}"
-    header.SpecificCharacterSet = "ISO_IR 192"
+    header.SpecificCharacterSet = UTF_8
 
 
 def identity(result: Result, series_number: int, description: str) -> dict[str, Any]:
@@ -94,7 +95,6 @@ def identity(result: Result, series_number: int, description: str) -> dict[str, 
         "manufacturer_model_name": MAKER,
         "software_versions": __version__,
         "device_serial_number": result.model_version,
-        "specific_character_set": "ISO_IR 192",
     }
 
 
