@@ -31,14 +31,20 @@ _FURTHER_SLICES = 20
 _MANY_SLICES = 32
 
 
+def once_ms(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return 1000 * (time.perf_counter() - start)
+
+
 def median_ms(work: Callable[[], object], runs: int = 9) -> float:
     work()
-    times = []
-    for _ in range(runs):
-        start = time.perf_counter()
-        work()
-        times.append(1000 * (time.perf_counter() - start))
-    return statistics.median(times)
+    return statistics.median(once_ms(work) for _ in range(runs))
+
+
+def extra_ms(work: Callable[[], object], part: Callable[[], object], runs: int) -> float:
+    """How much longer `work` takes than `part`. They take turns, since a shared machine's speed drifts."""
+    return statistics.median(once_ms(work) - once_ms(part) for _ in range(runs))
 
 
 def python(*arguments: object) -> None:
@@ -74,10 +80,7 @@ def timings(analyser: Analyser, folder: Path) -> dict[str, float]:
     files = [folder / f"{number}.nii.gz" for number in range(1 + _FURTHER_SLICES)]
     for path in files:
         sitk.WriteImage(sitk.ReadImage(SAMPLE), path)
-    one, many = (
-        median_ms(partial(python, *command, "run", *some, "-o", folder / "out"), 2) for some in (files[:1], files)
-    )
-    torch_import = median_ms(partial(python, "-c", "import torch"), 3)
+    one, many = (partial(python, *command, "run", *some, "-o", folder / "out") for some in (files[:1], files))
     in_float32 = {}
     if inference_precision(analyser.device) != torch.float32:
         in_float32["slice of 512 x 512, warm, float32"] = median_ms(partial(Analyser(float32=True).analyse, scan))
@@ -94,10 +97,9 @@ def timings(analyser: Analyser, folder: Path) -> dict[str, float]:
         "its steps that stay on the CPU beside a GPU": median_ms(partial(steps_on_the_cpu, result)),
         "its level alone": median_ms(partial(analyser.survey, scan)),
         "writing its folder": median_ms(partial(write_result, result, folder / "result")),
-        "`run`, each further slice": (many - one) / _FURTHER_SLICES,
-        "`run`, first result, beyond importing torch": one - torch_import,
-        "`--help`, beyond starting Python": median_ms(partial(python, *command, "--help"))
-        - median_ms(partial(python, "-c", "")),
+        "`run`, each further slice": extra_ms(many, one, 3) / _FURTHER_SLICES,
+        "`run`, first result, beyond importing torch": extra_ms(one, partial(python, "-c", "import torch"), 5),
+        "`--help`, beyond starting Python": extra_ms(partial(python, *command, "--help"), partial(python, "-c", ""), 9),
         "L3 in 500 slices in memory": median_ms(partial(analyser.locate, volume), 3),
         "fuzzy c-means": median_ms(partial(tissue_ranges, "fuzzy", acquired.axial, acquired.regions)),
         "scikit-fuzzy on all the same pixels": median_ms(partial(cmeans, soft, 2, 2, 1e-4, 100, seed=0), 3),
