@@ -28,14 +28,14 @@ class RegionNetwork(UNet):
 
     def _folded_scores(self, tone: Tensor) -> Tensor:
         """By image, region, place within a canvas pixel (down, then across), row and column."""
-        folded = self(functional.pixel_unshuffle(tone, self.fineness))
+        folded = self(functional.pixel_unshuffle(tone, self.fineness)).contiguous()  # channels-last is slow to unfold
         return folded.unflatten(1, (len(Region), self.fineness, self.fineness))
 
     def _first_look(self, framed: FramedSlice) -> tuple[Tensor, Tensor]:
         """The canvas and its folded scores, which serve both a lone slice's level and its outline."""
         if framed not in self._first_looks:
             tone = (framed.fine_tone if self.fineness > 1 else framed.tone).to(self.head.weight.device)
-            self._first_looks[framed] = tone, self._folded_scores(tone).contiguous()
+            self._first_looks[framed] = tone, self._folded_scores(tone)
         return self._first_looks[framed]
 
     def probabilities(self, framed: FramedSlice, *, twice: bool = True) -> Tensor:
@@ -55,12 +55,11 @@ class RegionNetwork(UNet):
 
 
 def _unfolded(folded: Tensor) -> Tensor:
-    """One copy, where torch's pixel_shuffle takes two to leave the channels-last layout."""
     return folded.permute(0, 1, 4, 2, 5, 3).flatten(4).flatten(2, 3)
 
 
 def _likeliest(folded: Tensor) -> Tensor:
-    return folded.contiguous().sum(dim=(2, 3)).max(dim=1, keepdim=True).indices
+    return folded.sum(dim=(2, 3)).max(dim=1, keepdim=True).indices
 
 
 def _take_stored_size(network: RegionNetwork, state: Mapping[str, Tensor], prefix: str, *_: Any) -> None:
