@@ -52,8 +52,8 @@ class Worklist:
             return "refused"
         stored = stored_summary(self.folder(number))
         edited = stored and edited_slices(stored)
-        words = [stored.get("review"), edited and "edited", stored.get("warnings") and "warning"]
-        return ", ".join(word for word in words if word)
+        marks = {"generated again": stored.get("regenerated"), "edited": edited, "warning": stored.get("warnings")}
+        return ", ".join(filter(None, [stored.get("review"), *(mark for mark in marks if marks[mark])]))
 
     @property
     def place(self) -> int:

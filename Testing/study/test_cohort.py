@@ -203,13 +203,13 @@ def test_a_worklist_reopens_where_it_stopped_and_keeps_a_replaced_correction(stu
     worklist = Worklist(study / "out")
     worklist.remember(2)
     result = read_result(worklist.folder(2))
-    _, kept = worklist.replace(2, result.with_slice("generated", corrected(result.generated)), result)
-    worklist.save(2, replace(result, warnings=("Cut off.",)))
+    new, kept = worklist.replace(2, result.with_slice("generated", corrected(result.generated)), result)
+    worklist.save(2, replace(new, warnings=("Cut off.",)))
     assert read_result(kept).generated.is_edited
     reopened = Worklist(study / "out")
     reopened.sort(doubtful_first=True)
     assert (reopened.place, reopened.order) == (2, [2, 0, 1, 3])
-    assert [reopened.status(number) for number in reopened.order] == ["warning", "", "", "refused"]
+    assert [reopened.status(number) for number in reopened.order] == ["generated again, warning", "", "", "refused"]
 
 
 def test_shards_merge_to_the_same_table(study):
