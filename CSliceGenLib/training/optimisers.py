@@ -1,31 +1,53 @@
-"""Muon for convolutions, which on a CPU's budget learn several times as fast with it as with Adam."""
+"""Muon for convolutions, which on a CPU's budget learn several times as fast with it as with Adam.
+
+torch's own Muon always works in bfloat16, which on many CPUs takes longer than the rest of the step.
+"""
 
 import torch
 from torch import Tensor, nn
 
+from CSliceGenLib.networks.device import has_fast_bfloat16
+
 _LEFT_TO_ADAM = {"stem", "head"}  # a network's first and last layers
+_MOMENTUM = 0.95
+_QUINTIC, _ROUNDS = (3.4445, -4.775, 2.0315), 5
+_ADAM_STEP_SIZE = 0.2  # the root mean square of Adam's steps, so that the two can share a rate
 
 
 def _matrix(kernel: Tensor) -> Tensor:
-    """A view of a channels-last kernel with one row a filter, since torch's Muon takes only matrices."""
+    """A view of a channels-last kernel with one row a filter."""
     return kernel.permute(0, 2, 3, 1).view(len(kernel), -1)
 
 
-class KernelMuon(torch.optim.Muon):
+def _evened(matrix: Tensor) -> Tensor:
+    """With all its singular values brought near 1, by Newton-Schulz iteration."""
+    if len(matrix) > matrix.shape[1]:
+        return _evened(matrix.T).T
+    first, third, fifth = _QUINTIC
+    matrix = (matrix / (matrix.norm() + 1e-7)).to(torch.bfloat16 if has_fast_bfloat16(matrix.device) else torch.float32)
+    for _ in range(_ROUNDS):
+        squared = matrix @ matrix.T
+        matrix = matrix.addmm(squared.addmm(squared, squared, beta=third, alpha=fifth), matrix, beta=first)
+    return matrix
+
+
+class KernelMuon(torch.optim.Optimizer):
     """It uses up its kernels' gradients, so an optimiser of the whole network that steps next leaves them alone."""
 
     def __init__(self, network: nn.Module, weight_decay: float) -> None:
-        self._kernels = [
+        kernels = [
             weight
             for name, weight in network.named_parameters()
             if weight.ndim == 4 and _LEFT_TO_ADAM.isdisjoint(name.split("."))
         ]
-        matrices = [_matrix(kernel.detach()) for kernel in self._kernels]
-        super().__init__([{"params": matrices}], weight_decay=weight_decay, adjust_lr_fn="match_rms_adamw")
+        super().__init__(kernels, {"weight_decay": weight_decay})
 
+    @torch.no_grad()
     def take_step(self, rate: float) -> None:
         (group,) = self.param_groups
-        group["lr"] = rate
-        for kernel, matrix in zip(self._kernels, group["params"], strict=True):
-            matrix.grad, kernel.grad = None if kernel.grad is None else _matrix(kernel.grad), None
-        self.step()
+        for kernel in group["params"]:
+            matrix, slope, kernel.grad = _matrix(kernel), _matrix(kernel.grad), None
+            momentum = self.state[kernel].setdefault("momentum_buffer", torch.zeros_like(matrix))
+            direction = _evened(slope.lerp(momentum.lerp_(slope, 1 - _MOMENTUM), _MOMENTUM))
+            size = _ADAM_STEP_SIZE * max(matrix.shape) ** 0.5
+            matrix.mul_(1 - rate * group["weight_decay"]).sub_(direction, alpha=rate * size)
