@@ -12,6 +12,7 @@ KNOWN_RANGE = (-4.0, 8.0)
 
 # Mean distances between vertebral centres, T10 to S1, in the training people.
 _DEPTHS_MM = np.cumsum([0, 26.8, 28.5, 30.8, 32.8, 34.3, 34.3, 34.1, 27.0])
+_FAR = 10_000  # in lengths of the end pieces; past any scan
 
 
 def target_level(target: str) -> int:
@@ -34,9 +35,11 @@ def level_name(level: float) -> str:
 
 def extended_interp(at: ArrayLike, known: ArrayLike, values: ArrayLike) -> NDArray[np.float64]:
     """Linear interpolation that carries on straight past both ends. `known` must ascend."""
-    at, known, values = np.asarray(at, float), np.asarray(known, float), np.asarray(values, float)
-    piece = np.clip(np.searchsorted(known, at) - 1, 0, len(known) - 2)
-    return values[piece] + (at - known[piece]) * (np.diff(values) / np.diff(known))[piece]
+    known, values = (
+        np.r_[line[0] - _FAR * (line[1] - line[0]), line, line[-1] + _FAR * (line[-1] - line[-2])]
+        for line in (np.asarray(known, float), np.asarray(values, float))
+    )
+    return np.interp(np.asarray(at, float), known, values)
 
 
 def depth_mm(level: ArrayLike) -> NDArray[np.float64]:

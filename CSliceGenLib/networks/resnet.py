@@ -17,7 +17,7 @@ class _Block(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         change = self.bn2(self.conv2(self.bn1(self.conv1(features)).relu_()))
-        return (change + self.downsample(features)).relu_()
+        return change.add_(self.downsample(features)).relu_()
 
 
 class ResNetTrunk(nn.Module):

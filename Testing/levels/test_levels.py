@@ -21,6 +21,11 @@ def test_levels_are_named(level, name):
     assert level_name(level) == name
 
 
+@pytest.mark.parametrize(("level", "mm"), [(-12, -268), (-2, 0), (-1.5, 13.4), (6, 248.6), (56, 1598.6)])
+def test_depths_carry_on_straight_past_both_ends_of_the_spine(level, mm):
+    assert (depth_mm(level), level_at_depth(mm)) == pytest.approx((mm, level), abs=1e-6)
+
+
 def phases(levels):
     return np.exp(2j * np.pi * np.asarray(levels))
 
