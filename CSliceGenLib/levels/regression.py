@@ -18,7 +18,7 @@ from CSliceGenLib.progress import Progress
 from CSliceGenLib.scan.slices import Floats, Scan
 
 _OVERVIEW_SLICES = 12
-_SPINE_SLICES = 16  # on held-out people, more of these or of the next make the fit no better
+_SPINE_SLICES = 16  # on held-out people, more of these or of the next make the fit hardly better
 _COUNTED_SLICES = 4
 _MOST_DISAGREEMENT = 1.5
 _MOST_THREADS = 4
