@@ -51,9 +51,13 @@ class Worklist:
         if self.cohort.visits[number].name in self.refusals:
             return "refused"
         stored = stored_summary(self.folder(number))
-        edited = stored and edited_slices(stored)
-        marks = {"generated again": stored.get("regenerated"), "edited": edited, "warning": stored.get("warnings")}
-        return ", ".join(filter(None, [stored.get("review"), *(mark for mark in marks if marks[mark])]))
+        words = [
+            stored.get("review"),
+            stored.get("regenerated") and "generated again",
+            stored and edited_slices(stored) and "edited",
+            stored.get("warnings") and "warning",
+        ]
+        return ", ".join(word for word in words if word)
 
     @property
     def place(self) -> int:

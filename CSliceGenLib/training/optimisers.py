@@ -1,6 +1,6 @@
 """Muon for convolutions, which on a CPU's budget learn several times as fast with it as with Adam.
 
-torch's own Muon always works in bfloat16, which on many CPUs takes longer than the rest of the step.
+torch's own Muon always works in bfloat16, which many CPUs do several times more slowly than float32.
 """
 
 import torch
@@ -19,12 +19,12 @@ def _matrix(kernel: Tensor) -> Tensor:
     return kernel.permute(0, 2, 3, 1).view(len(kernel), -1)
 
 
-def _evened(matrix: Tensor) -> Tensor:
+def _evened(matrix: Tensor, dtype: torch.dtype) -> Tensor:
     """With all its singular values brought near 1, by Newton-Schulz iteration."""
     if len(matrix) > matrix.shape[1]:
-        return _evened(matrix.T).T
+        return _evened(matrix.T, dtype).T
     first, third, fifth = _QUINTIC
-    matrix = (matrix / (matrix.norm() + 1e-7)).to(torch.bfloat16 if has_fast_bfloat16(matrix.device) else torch.float32)
+    matrix = (matrix / (matrix.norm() + 1e-7)).to(dtype)
     for _ in range(_ROUNDS):
         squared = matrix @ matrix.T
         matrix = matrix.addmm(squared.addmm(squared, squared, beta=third, alpha=fifth), matrix, beta=first)
@@ -41,13 +41,16 @@ class KernelMuon(torch.optim.Optimizer):
             if weight.ndim == 4 and _LEFT_TO_ADAM.isdisjoint(name.split("."))
         ]
         super().__init__(kernels, {"weight_decay": weight_decay})
+        self._dtype = torch.bfloat16 if has_fast_bfloat16(kernels[0].device) else torch.float32
+        for kernel in kernels:
+            self.state[kernel]["momentum_buffer"] = torch.zeros_like(_matrix(kernel))
 
     @torch.no_grad()
     def take_step(self, rate: float) -> None:
         (group,) = self.param_groups
         for kernel in group["params"]:
             matrix, slope, kernel.grad = _matrix(kernel), _matrix(kernel.grad), None
-            momentum = self.state[kernel].setdefault("momentum_buffer", torch.zeros_like(matrix))
-            direction = _evened(slope.lerp(momentum.lerp_(slope, 1 - _MOMENTUM), _MOMENTUM))
+            momentum = self.state[kernel]["momentum_buffer"].lerp_(slope, 1 - _MOMENTUM)
+            direction = _evened(slope.lerp(momentum, _MOMENTUM), self._dtype)
             size = _ADAM_STEP_SIZE * max(matrix.shape) ** 0.5
             matrix.mul_(1 - rate * group["weight_decay"]).sub_(direction, alpha=rate * size)
