@@ -6,7 +6,7 @@ from typing import Protocol
 
 import torch
 from torch import nn
-from torch.nn.utils.fusion import fuse_conv_bn_eval
+from torch.nn.utils.fusion import fuse_conv_bn_weights
 
 from CSliceGenLib.networks.batching import Batched
 from CSliceGenLib.networks.device import batch_size, inference_precision
@@ -33,10 +33,13 @@ def loader(folder: Path, device: torch.device, *, float32: bool = False) -> Load
 def frozen[Network: nn.Module](network: Network) -> Network:
     """With its normalisation folded into its convolutions."""
     for parent in list(network.eval().modules()):
-        for (name, first), (next_name, second) in pairwise(list(parent.named_children())):
-            if isinstance(first, nn.Conv2d) and isinstance(second, nn.BatchNorm2d):
-                setattr(parent, name, fuse_conv_bn_eval(first, second))
-                setattr(parent, next_name, nn.Identity())
+        for (_, conv), (name, norm) in pairwise(list(parent.named_children())):
+            if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+                mean, variance = norm.get_buffer("running_mean"), norm.get_buffer("running_var")
+                conv.weight, conv.bias = fuse_conv_bn_weights(
+                    conv.weight, conv.bias, mean, variance, norm.eps, norm.weight, norm.bias
+                )
+                setattr(parent, name, nn.Identity())
     return network.requires_grad_(False)
 
 

@@ -18,7 +18,10 @@ def weights_path(folder: Path, name: str) -> Path:
 
 
 def weights_digest(folder: Path, names: Iterable[str]) -> str:
-    return hashlib.sha256(b"".join(weights_path(folder, name).read_bytes() for name in names)).hexdigest()
+    digest = hashlib.sha256()
+    for name in names:
+        digest.update(weights_path(folder, name).read_bytes())
+    return digest.hexdigest()
 
 
 def save_weights(network: nn.Module, folder: Path, name: str) -> None:
