@@ -17,12 +17,13 @@ from CSliceGenLib.cli.main import main
 from CSliceGenLib.composition.labels import Region
 from CSliceGenLib.export.labels import write_labels
 from CSliceGenLib.generation.description import describe
-from CSliceGenLib.networks.canvas import FramedSlice, sample
+from CSliceGenLib.networks.canvas import FramedSlice, sample, to_tone
 from CSliceGenLib.resources import MODELS, SAMPLE
 from CSliceGenLib.training import augment
 from CSliceGenLib.training.recipes import layout
 from CSliceGenLib.training.recipes.level import self_supervised_losses
 from CSliceGenLib.training.recipes.paper import critic_loss, divergence
+from CSliceGenLib.training.recipes.regions import wall_tissue_dice
 from Testing.making import corrected
 
 
@@ -180,6 +181,15 @@ def test_self_supervised_regions_learn_from_the_scans_too(volumes, prepared, res
         shutil.copytree(prepared / "work", tmp_path / name / "work")
         assert main(["train", "regions", str(data), "-o", str(tmp_path / name), "--steps", "1", *options]) == 0
     assert not torch.equal(weights(tmp_path / "plain", "regions"), weights(tmp_path / "self", "regions"))
+
+
+def test_a_sliver_of_fat_at_the_walls_edge_counts_against_the_intermuscular_fat_alone():
+    hu, regions = torch.full((1, 1, 100, 100), -100.0), torch.full((1, 1, 100, 100), Region.SUBCUTANEOUS)
+    regions[..., 50:], hu[..., 50:94] = Region.MUSCLE_WALL, 50
+    wall = (regions == Region.MUSCLE_WALL).float()
+    assert wall_tissue_dice(wall, regions, to_tone(hu)).tolist() == [[1, 1]]
+    wall[..., 44:] = 1
+    assert wall_tissue_dice(wall, regions, to_tone(hu)).tolist() == [[pytest.approx(0.7), 1]]
 
 
 def test_the_edge_network_learns_where_a_reader_puts_the_walls_border(result, tmp_path):

@@ -9,7 +9,8 @@ from torch.nn import functional
 
 from CSliceGenLib.composition.labels import LabelMap, Region
 from CSliceGenLib.composition.regions import RegionNetwork
-from CSliceGenLib.networks.canvas import FINENESS, FramedSlice, positions, to_tone
+from CSliceGenLib.composition.tissues import STANDARD_RANGES
+from CSliceGenLib.networks.canvas import FINENESS, FramedSlice, positions, to_hu, to_tone
 from CSliceGenLib.training import augment
 from CSliceGenLib.training.loop import Review, Schedule, fit
 from CSliceGenLib.training.pairs import is_source, pick
@@ -20,12 +21,22 @@ SCHEDULE = Schedule(steps=7000, learning_rate=8e-3, fine_tuning_share=0.1, uses_
 _FINE_TUNING_STEPS_A_SLICE = 20  # more would make it forget everybody else
 _BATCH = 8
 _MOST_CHECKED = 48
+_FEW_PIXELS = 200  # so that a tissue that is all but absent does not rule the loss
 
 
 def _soft_dice(chances: Tensor, regions: Tensor) -> Tensor:
     truth = torch.zeros_like(chances).scatter_(1, regions, 1)
     overlap, total = (chances * truth).sum(dim=(0, 2, 3)), (chances + truth).sum(dim=(0, 2, 3))
     return (2 * overlap + 1) / (total + 1)
+
+
+def wall_tissue_dice(wall_chance: Tensor, regions: Tensor, tone: Tensor) -> Tensor:
+    """Each image's soft Dice of intermuscular fat, which is too small to count in the wall's own, and of muscle."""
+    hu, truth = to_hu(tone), (regions == Region.MUSCLE_WALL).float()
+    ranges = STANDARD_RANGES.fat_hu, STANDARD_RANGES.muscle_hu
+    within = torch.cat([(hu >= lowest) & (hu <= highest) for lowest, highest in ranges], dim=1)
+    overlap, total = ((within * one).sum(dim=(2, 3)) for one in (wall_chance * truth, wall_chance + truth))
+    return (2 * overlap + _FEW_PIXELS) / (total + _FEW_PIXELS)
 
 
 def _fine_row(framed: FramedSlice, regions: LabelMap) -> Row:
@@ -57,7 +68,12 @@ def train(run: Run) -> None:
 
     def losses(tone: Tensor, regions: Tensor) -> dict[str, Tensor]:
         logs = network.scores(tone).log_softmax(dim=1)
-        return {"entropy": functional.nll_loss(logs, regions[:, 0]), "dice": 1 - _soft_dice(logs.exp(), regions).mean()}
+        chances = logs.exp()
+        return {
+            "entropy": functional.nll_loss(logs, regions[:, 0]),
+            "dice": 1 - _soft_dice(chances, regions).mean(),
+            "wall tissues": 1 - wall_tissue_dice(chances[:, [Region.MUSCLE_WALL]], regions, tone).mean(),
+        }
 
     def review(averaged: RegionNetwork) -> Review:
         checked = held_out[:_MOST_CHECKED] or slices[:4]
