@@ -4,7 +4,7 @@ A trend in the root of each tissue's share of the body, and the layout network, 
 a blend of the two.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -21,6 +21,12 @@ DISTANCE_NODES = np.array([0, 0.4, 1, 2, 4])
 _LAYOUT_WEIGHTS = np.array([0.25, 0.35, 0.35, 0.2, 0.45])  # by tissue; chosen by cross-validation
 
 
+def waves(offsets: Floats) -> Floats:
+    """Two, a vertebra long, zero at each one's centre, and fading with the source's offset from the target."""
+    angles = 2 * np.pi * offsets
+    return np.array([np.sin(angles), np.cos(angles) - 1]) * np.exp(-0.5 * offsets**2)
+
+
 class Forecast(NamedTuple):
     tissue_cm2: Floats
     interval90_cm2: Floats
@@ -32,14 +38,19 @@ class Forecast(NamedTuple):
 class AreaModel(Trend):
     misses: Tensor
     """The 90th percentile of the error in the root of a share: by whether the level was given, target and distance."""
+    ripple: Tensor
+    """By target, wave and tissue. A slice through a disc has other areas than one through the transverse processes."""
 
     def __init__(self) -> None:
         super().__init__(TRAITS, len(Tissue))
         self.register_buffer("misses", torch.zeros(2, len(TARGETS), len(DISTANCE_NODES), len(MEASURES)))
+        self.register_buffer("ripple", torch.zeros(len(TARGETS), 2, len(Tissue)))
+        self.register_load_state_dict_pre_hook(_add_flat_ripple)
 
     def roots(self, traits: Floats, sources: Floats, goal: int) -> Floats:
         """The root of each tissue's area at the target, over the body's area at the source."""
-        return traits[:, : len(Tissue)] + self.changes(traits, sources, goal)
+        ripple = waves(sources - goal).T @ self.ripple[goal].numpy()
+        return traits[:, : len(Tissue)] + self.changes(traits, sources, goal) + ripple
 
     def shares(self, traits: Floats, sources: Floats, goal: int) -> Floats:
         return self.roots(traits, sources, goal).clip(0) ** 2
@@ -53,3 +64,8 @@ class AreaModel(Trend):
         miss = hats(abs(source - goal), DISTANCE_NODES) @ self.misses[int(level_is_given), goal].numpy()
         ends = (np.sqrt(shares @ TISSUES_TO_MEASURES)[:, None] + miss[:, None] * [-1, 1]).clip(0) ** 2
         return Forecast(*(share * description.body_cm2 for share in (shares, ends, laid_out)))
+
+
+def _add_flat_ripple(model: AreaModel, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
+    """Model folders from before 0.5.0 have none."""
+    state.setdefault(f"{prefix}ripple", torch.zeros_like(model.ripple))

@@ -3,13 +3,14 @@
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy.linalg import block_diag
 
 from CSliceGenLib.generation.trend import SOURCE_NODES, Trend, hats
 from CSliceGenLib.scan.slices import Floats
 from CSliceGenLib.training.pairs import is_source
 
 MOST_SLICES = 20_000
-_STEEPNESS_PENALTY, _BENDING_PENALTY = 2.0, 8.0
+_STEEPNESS_PENALTY, _BENDING_PENALTY, _OTHERS_PENALTY = 2.0, 8.0, 0.1
 
 
 def spaced_sources(levels: Floats, most: int) -> NDArray[np.intp]:
@@ -31,17 +32,21 @@ def learn_usual(model: Trend, traits: Floats, levels: Floats) -> None:
     model.spread[:] = torch.from_numpy((traits - nearness @ usual).std(axis=0) + 1e-3)
 
 
-def fitted_slopes(rows: Floats, sources: Floats, change: Floats, weights: Floats, goal: int) -> Floats:
-    """By source node, column of `rows` and column of `change`."""
+def fitted_slopes(
+    rows: Floats, sources: Floats, change: Floats, weights: Floats, goal: int, *others: Floats
+) -> tuple[Floats, Floats]:
+    """By source node, column of `rows` and column of `change`; then those of any `others`, which have no nodes."""
     free = goal != SOURCE_NODES  # a slice at the target stays as it is
     steepness, bending = (np.diff(np.eye(len(SOURCE_NODES)), order, axis=0)[:, free] for order in (1, 2))
-    penalty = _STEEPNESS_PENALTY * steepness.T @ steepness + _BENDING_PENALTY * bending.T @ bending
-    terms, trust = (hats(sources, SOURCE_NODES)[:, free, None] * rows[:, None]).reshape(len(rows), -1), 1.0
+    roughness = _STEEPNESS_PENALTY * steepness.T @ steepness + _BENDING_PENALTY * bending.T @ bending
+    penalty = block_diag(_OTHERS_PENALTY * np.eye(len(others)), np.kron(roughness, np.eye(rows.shape[1])))
+    along_spine = (hats(sources, SOURCE_NODES)[:, free, None] * rows[:, None]).reshape(len(rows), -1)
+    terms, trust = np.column_stack([*others, along_spine]), 1.0
     for _ in range(2):  # the second fit discounts slices that the first could not explain
         weighted = terms.T * (weights * trust)
-        slopes = np.linalg.solve(weighted @ terms + np.kron(penalty, np.eye(rows.shape[1])), weighted @ change)
+        slopes = np.linalg.solve(weighted @ terms + penalty, weighted @ change)
         left = change - terms @ slopes
         trust = 0.7 / np.sqrt(((left / (left.std(axis=0) + 1e-9)) ** 2).mean(axis=1)).clip(0.7)
     by_node = np.zeros((len(SOURCE_NODES), rows.shape[1], change.shape[1]))
-    by_node[free] = slopes.reshape(by_node[free].shape)
-    return by_node
+    by_node[free] = slopes[len(others) :].reshape(by_node[free].shape)
+    return by_node, slopes[: len(others)]

@@ -14,7 +14,7 @@ from CSliceGenLib.composition.coarse_maps import CAVITY, FRAME, MAP_CELLS, MAPS,
 from CSliceGenLib.composition.labels import Tissue
 from CSliceGenLib.composition.measures import MAIN_MEASURES, MEASURES, TISSUES_TO_MEASURES
 from CSliceGenLib.errors import RefusedError
-from CSliceGenLib.generation.areas import DISTANCE_NODES, AreaModel
+from CSliceGenLib.generation.areas import DISTANCE_NODES, AreaModel, waves
 from CSliceGenLib.generation.description import PROPORTIONS
 from CSliceGenLib.generation.trend import hats
 from CSliceGenLib.networks.weights import load_weights, save_weights
@@ -26,8 +26,9 @@ from CSliceGenLib.training.slice_store import StoredScan, abdomens, stored_scans
 
 _FOLDS = 7
 _FEWEST_PEOPLE = 3
+_PHASE_SPREAD = 0.1  # the place within a vertebra is read more surely than the level
 # Spread, and the chance of a whole vertebra out: of a level estimated for a held-out person, then of a given one.
-_LEVEL_ERRORS = ((0.1, 0.13), (0.08, 0.0))
+_LEVEL_ERRORS = ((_PHASE_SPREAD, 0.13), (0.08, 0.0))
 _STARTING_MODEL_WORTH_PEOPLE = 20
 _COMPONENTS = 64
 _PROPORTIONS_WEIGHT = 0.55
@@ -92,6 +93,7 @@ def _fitted(slices: _Slices, start: AreaModel | None) -> AreaModel:
     if not start:
         learn_usual(model, slices.traits, slices.levels)
     sources = misjudged(slices.levels)
+    closer_sources = misjudged(slices.levels, 2, _PHASE_SPREAD)
     unusual = model.unusual(slices.traits, sources)
     bases = [
         (np.subtract(tissues, 1), _components(unusual, model.spread.numpy(), counts))
@@ -102,9 +104,13 @@ def _fitted(slices: _Slices, start: AreaModel | None) -> AreaModel:
         if not known.any():
             continue
         change = np.sqrt(slices.wanted[known, goal]) - model.roots(slices.traits[known], sources[known], goal)
+        known_waves = waves(closer_sources[known] - goal)
         for tissues, basis in bases:
-            slopes = basis @ fitted_slopes(unusual[known] @ basis, sources[known], change, slices.weights[known], goal)
-            model.slopes[goal][..., tissues] += torch.from_numpy(slopes[..., tissues]).float()
+            slopes, ripple = fitted_slopes(
+                unusual[known] @ basis, sources[known], change, slices.weights[known], goal, *known_waves
+            )
+            model.slopes[goal][..., tissues] += torch.from_numpy(basis @ slopes[..., tissues]).float()
+            model.ripple[goal][:, tissues] += torch.from_numpy(ripple[:, tissues]).float()
     return model
 
 

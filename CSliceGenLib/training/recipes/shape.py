@@ -55,6 +55,6 @@ def train(run: Run) -> None:
         left = wanted[known, goal] - model.numbers(traits[known], sources[known], goal)
         for odd in (False, True):  # a lopsided change follows from lopsided traits, and an even one from even ones
             used, outputs = np.array([odd, *[False] * PROPORTIONS, *IS_ODD]) == odd, np.equal(IS_ODD, odd)
-            slopes = fitted_slopes(rows[known] * used, sources[known], left[:, outputs], weights[known], goal)
+            slopes, _ = fitted_slopes(rows[known] * used, sources[known], left[:, outputs], weights[known], goal)
             model.slopes[goal][..., torch.from_numpy(outputs)] += torch.from_numpy(scales[:, None] * slopes).float()
     save_weights(model, run.models, "shape")
