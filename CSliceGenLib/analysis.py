@@ -18,7 +18,7 @@ from CSliceGenLib.generation.generator import Journey
 from CSliceGenLib.levels.registration import most_similar_slice
 from CSliceGenLib.levels.regression import survey_scan
 from CSliceGenLib.levels.scale import SOURCE_RANGE, level_name, target_level
-from CSliceGenLib.levels.survey import Location, Survey
+from CSliceGenLib.levels.survey import SURE_COUNT, Location, Survey
 from CSliceGenLib.models import Models
 from CSliceGenLib.networks.batching import in_batches
 from CSliceGenLib.networks.canvas import FramedSlice, framer
@@ -32,7 +32,7 @@ from CSliceGenLib.scan.synthetic import signed
 
 _ESTIMATE_MARGIN = 0.5  # a slice at the end of the accepted range is often read a little past it
 _LARGEST_MISCOUNT = 1.5
-_DOUBTFUL_COUNT = 0.1
+_DOUBTFUL_COUNT, _DOUBTFUL_COUNT_WITHOUT_INTERVAL = 0.3, 0.2
 _FAR_VERTEBRAE = 3.5
 
 
@@ -139,7 +139,7 @@ class Analyser:
             _check_in_abdomen(estimate)
 
         progress("Generating", 1, 2)
-        journey = Journey(source, goal, level is not None, sample)
+        journey = Journey(source, goal, survey.count_chances if level is None else SURE_COUNT, sample)
         made = self._anywhere(
             lambda: self.models.generator.generate(frame(index), acquired, journey, self.models.outliner)
         )
@@ -148,8 +148,7 @@ class Analyser:
         location = survey.overruled(index, source).locate(goal)
         scanned_slice = location.slice if location.is_scanned and (len(scan) > 1 or level is not None) else None
         other = None if scanned_slice in (None, index) else measured(scanned_slice)
-        if level is None and len(scan) > 1 and survey.miscount_chance > _DOUBTFUL_COUNT:
-            warnings.append("The count of the vertebrae could be one out. Check it, and give the level if it is.")
+        warnings += _count_warnings(journey, is_scanned=scanned_slice is not None)
         if other:
             warnings += [f"Slice {scanned_slice}: {text}" for text in truncation_warnings(other.axial, other.regions)]
         return Result(
@@ -186,6 +185,14 @@ def _check_in_abdomen(level: float) -> None:
     if not SOURCE_RANGE[0] - _ESTIMATE_MARGIN <= level <= SOURCE_RANGE[1] + _ESTIMATE_MARGIN:
         place = "chest" if level < 0 else "pelvis"
         raise RefusedError(f"the slice lies in the {place} ({level_name(level)}); slices from T11 to S1 can be used")
+
+
+def _count_warnings(journey: Journey, *, is_scanned: bool) -> list[str]:
+    higher, _, lower = journey.count_chances
+    if higher + lower <= (_DOUBTFUL_COUNT_WITHOUT_INTERVAL if is_scanned else _DOUBTFUL_COUNT):
+        return []
+    other = level_name(journey.source + (1 if lower > higher else -1))
+    return [f"The count of the vertebrae could be one out: this slice may be {other}. If so, give its level."]
 
 
 def _level_warnings(source: float, estimate: float, goal: int) -> list[str]:

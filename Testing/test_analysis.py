@@ -9,6 +9,7 @@ from scipy import ndimage
 from CSliceGenLib import Analyser, RefusedError, read_scan
 from CSliceGenLib.choices import TARGETS
 from CSliceGenLib.composition.labels import Region
+from CSliceGenLib.levels.survey import Survey
 from CSliceGenLib.resources import MODELS, SAMPLE
 from Testing.making import disc, main_areas, sample_image, scan_of, upright_hu, with_arms
 
@@ -26,6 +27,19 @@ def test_generated_areas_lie_in_their_intervals(result):
     for measure, area in result.generated.areas_cm2.items():
         low, high = result.interval90_cm2[measure]
         assert 0 <= low < area < high
+
+
+def test_a_doubtful_count_is_named_and_stretches_the_interval_its_way(analyser):
+    def analysed(chances, **given):
+        survey = Survey(np.array([2.5]), np.zeros(1), chances)
+        return analyser.analyse(read_scan(SAMPLE), survey=survey, **given)
+
+    sure, higher, overruled = analysed((0, 1, 0)), analysed((0.4, 0.6, 0)), analysed((0.4, 0.6, 0), level=2.5)
+    assert (sure.warnings, sure.interval90_cm2) == ((), overruled.interval90_cm2)
+    assert "one out: this slice may be L1/L2" in higher.warnings[0]
+    assert higher.generated.areas_cm2 == sure.generated.areas_cm2
+    low_by, high_by = np.subtract(*(one.interval90_cm2["subcutaneous_fat"] for one in (higher, sure)))
+    assert high_by > 10 > abs(low_by)  # there is more of it towards the pelvis
 
 
 def test_the_same_input_gives_the_same_answer(analyser, result):

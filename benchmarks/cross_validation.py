@@ -19,6 +19,7 @@ from CSliceGenLib.choices import VERTEBRAE
 from CSliceGenLib.composition.measures import MAIN_MEASURES
 from CSliceGenLib.evaluation.trials import NEAR, Spine, measured, spines
 from CSliceGenLib.generation.generator import Journey
+from CSliceGenLib.levels.survey import MISCOUNTS
 from CSliceGenLib.networks.canvas import FramedSlice
 from CSliceGenLib.networks.device import choose_device
 from CSliceGenLib.scan.slices import Floats
@@ -29,7 +30,8 @@ from CSliceGenLib.training.sequence import train
 
 _FOLDS, _TARGET = 4, "L3"
 _LEVEL_SPREAD = 0.1
-_CHANCE_BY_MISCOUNT = {0: 0.89, -1: 0.055, 1: 0.055}
+_COUNT_CHANCES = (0.055, 0.89, 0.055)
+_CHANCE_BY_MISCOUNT = dict(zip(MISCOUNTS, _COUNT_CHANCES, strict=True))
 _MEASURES = (*MAIN_MEASURES, "intraperitoneal_fat")
 
 
@@ -63,7 +65,7 @@ def trials(spine: Spine, analyser: Analyser, seed: int) -> Iterator[Trial]:
         acquired = measured(spine, index, analyser)
         framed = FramedSlice.of(acquired.axial)
         for miscount in _CHANCE_BY_MISCOUNT:
-            journey = Journey(float(levels[index]) + miscount, VERTEBRAE[_TARGET], False, 0)
+            journey = Journey(float(levels[index]) + miscount, VERTEBRAE[_TARGET], _COUNT_CHANCES, 0)
             made = models.generator.generate(framed, acquired, journey, models.outliner)
             areas, ends = (true, acquired.areas_cm2, made.measured.areas_cm2), made.interval90_cm2 or {}
             cm2 = np.array([[*(one[m] for one in areas), *ends[m]] for m in _MEASURES])

@@ -14,11 +14,14 @@ from CSliceGenLib.choices import TARGETS
 from CSliceGenLib.composition.labels import Tissue
 from CSliceGenLib.composition.measures import MEASURES, TISSUES_TO_MEASURES
 from CSliceGenLib.generation.description import TRAITS, Description
+from CSliceGenLib.generation.intervals import interval90
 from CSliceGenLib.generation.trend import Trend, hats
+from CSliceGenLib.levels.survey import MISCOUNTS, CountChances
 from CSliceGenLib.scan.slices import Floats
 
 DISTANCE_NODES = np.array([0, 0.4, 1, 2, 4])
 _LAYOUT_WEIGHTS = np.array([0.25, 0.35, 0.35, 0.2, 0.45])  # by tissue; chosen by cross-validation
+_RIGHT_COUNT = MISCOUNTS.index(0)
 
 
 def waves(offsets: Floats) -> Floats:
@@ -37,15 +40,15 @@ class Forecast(NamedTuple):
 
 class AreaModel(Trend):
     misses: Tensor
-    """The 90th percentile of the error in the root of a share: by whether the level was given, target and distance."""
+    """The 90th percentile of the error in the root of a share when the count is right: by target and distance."""
     ripple: Tensor
     """By target, wave and tissue. A slice through a disc has other areas than one through the transverse processes."""
 
     def __init__(self) -> None:
         super().__init__(TRAITS, len(Tissue))
-        self.register_buffer("misses", torch.zeros(2, len(TARGETS), len(DISTANCE_NODES), len(MEASURES)))
+        self.register_buffer("misses", torch.zeros(len(TARGETS), len(DISTANCE_NODES), len(MEASURES)))
         self.register_buffer("ripple", torch.zeros(len(TARGETS), 2, len(Tissue)))
-        self.register_load_state_dict_pre_hook(_add_flat_ripple)
+        self.register_load_state_dict_pre_hook(_take_stored_before_ripple)
 
     def roots(self, traits: Floats, sources: Floats, goal: int) -> Floats:
         """The root of each tissue's area at the target, over the body's area at the source."""
@@ -56,16 +59,23 @@ class AreaModel(Trend):
         return self.roots(traits, sources, goal).clip(0) ** 2
 
     def forecast(
-        self, description: Description, layout_changes: Floats, source: float, goal: int, *, level_is_given: bool
+        self, description: Description, layout_changes: Floats, source: float, goal: int, count_chances: CountChances
     ) -> Forecast:
-        regressed = self.shares(description.traits[None], np.array([source]), goal)[0]
+        """The areas are those of `source`. The interval also allows for a miscount, as far as one is likely."""
+        sources = source + np.array(MISCOUNTS)
+        regressed = self.shares(np.tile(description.traits, (len(sources), 1)), sources, goal)
         laid_out = (description.traits[: len(Tissue)] ** 2 + layout_changes).clip(0)
-        shares = regressed + _LAYOUT_WEIGHTS * (laid_out - regressed)
-        miss = hats(abs(source - goal), DISTANCE_NODES) @ self.misses[int(level_is_given), goal].numpy()
-        ends = (np.sqrt(shares @ TISSUES_TO_MEASURES)[:, None] + miss[:, None] * [-1, 1]).clip(0) ** 2
-        return Forecast(*(share * description.body_cm2 for share in (shares, ends, laid_out)))
+        blended = (regressed + _LAYOUT_WEIGHTS * (laid_out - regressed[_RIGHT_COUNT])).clip(0)
+        ends = self.interval90(blended, sources, goal, count_chances)
+        return Forecast(*(share * description.body_cm2 for share in (blended[_RIGHT_COUNT], ends, laid_out)))
+
+    def interval90(self, shares: Floats, sources: Floats, goal: int, count_chances: CountChances) -> Floats:
+        """Of each measure's share of the body, from the tissues' shares at each of the possible `sources`."""
+        misses = hats(abs(sources - goal), DISTANCE_NODES) @ self.misses[goal].numpy()
+        return interval90(np.sqrt(shares @ TISSUES_TO_MEASURES), misses, np.array(count_chances)).clip(0) ** 2
 
 
-def _add_flat_ripple(model: AreaModel, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
-    """Model folders from before 0.5.0 have none."""
-    state.setdefault(f"{prefix}ripple", torch.zeros_like(model.ripple))
+def _take_stored_before_ripple(model: AreaModel, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
+    """Models from before 0.5.0 have no ripple, and misses for an estimated level ahead of those for a given one."""
+    if f"{prefix}ripple" not in state and f"{prefix}misses" in state:
+        state[f"{prefix}ripple"], state[f"{prefix}misses"] = torch.zeros_like(model.ripple), state[f"{prefix}misses"][1]

@@ -17,6 +17,7 @@ from CSliceGenLib.generation.reshaping import ShapeModel
 from CSliceGenLib.generation.resizing import VISCERAL, resize_tissues
 from CSliceGenLib.generation.streaks import with_streaks
 from CSliceGenLib.generation.synthesis import Station, planned, synthesised
+from CSliceGenLib.levels.survey import CountChances
 from CSliceGenLib.networks.canvas import FramedSlice
 from CSliceGenLib.scan.slices import AxialSlice, Floats
 
@@ -28,7 +29,7 @@ _MOSTLY_KEPT_VERTEBRAE = 0.25  # so near a slice is outlined just as its source 
 class Journey(NamedTuple):
     source: float
     goal: int
-    level_is_given: bool
+    count_chances: CountChances
     sample: int
     """0 is the usual answer, and each other number draws another plausible one."""
 
@@ -71,14 +72,14 @@ class LayoutGenerator:
     only_target = None
 
     def generate(self, framed: FramedSlice, acquired: MeasuredSlice, journey: Journey, outliner: Outliner) -> Generated:
-        source, goal, level_is_given, sample = journey
+        source, goal, count_chances, sample = journey
         # The forecasts know the network's regions and the standard ranges. Corrections and other ranges scale them.
         known = acquired.automatic or acquired
         known = known if known.ranges == STANDARD_RANGES else replace(known, ranges=STANDARD_RANGES)
         description = describe(framed, known)
         way = Station(source, description.shape), Station(goal, self.shape.forecast(description, source, goal))
         plan = planned(self.layout, framed, acquired.regions, *way)
-        forecast = self.areas.forecast(description, plan.tissue_changes, source, goal, level_is_given=level_is_given)
+        forecast = self.areas.forecast(description, plan.tissue_changes, source, goal, count_chances)
         fat_cm2 = (cm2[VISCERAL].sum() + _SOFTENING_CM2 for cm2 in (forecast.tissue_cm2, forecast.laid_out_cm2))
         fat_factor = np.divide(*fat_cm2)
         axial, uncertainty = synthesised(self.layout, self.painter, framed, plan, float(fat_factor), sample)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from CSliceGenLib.levels.scale import KNOWN_RANGE, depth_mm, level_at_depth
-from CSliceGenLib.levels.survey import Survey
+from CSliceGenLib.levels.survey import CountChances, Survey
 from CSliceGenLib.scan.slices import Floats
 
 _COARSE_SPREAD = 0.4  # vertebrae; this and the next were chosen on held-out training people
@@ -15,6 +15,15 @@ _STATURES = np.linspace(0.76, 1.24, 25)
 _STATURE_SPREAD = 0.08
 _CANDIDATE_LEVELS = np.arange(KNOWN_RANGE[0], KNOWN_RANGE[1], 0.02)
 _LOCAL_MM = 12.0
+_COUNT_SHARPNESS = 1.6  # makes the chances match how often held-out people were miscounted
+
+
+def _count_chances(cumulative: Floats, level: float, coarse_worth: float) -> CountChances:
+    """More slices place the spine better, but a person whose build misleads is miscounted as often."""
+    ends = np.interp([level - 0.5, level + 0.5], _CANDIDATE_LEVELS, cumulative / cumulative[-1])
+    odds = np.diff([0, *ends, 1]).clip(0) ** (_COUNT_SHARPNESS / coarse_worth)
+    higher, right, lower = (odds / odds.sum()).tolist()
+    return higher, right, lower
 
 
 def fit_levels(coarse: Floats, phase: NDArray[np.complexfloating], read_z_mm: Floats, z_mm: Floats) -> Survey:
@@ -25,6 +34,7 @@ def fit_levels(coarse: Floats, phase: NDArray[np.complexfloating], read_z_mm: Fl
     """
     anchor_mm = read_z_mm[abs(coarse - 2.5).argmin()]
     span_mm = np.ptp(read_z_mm)
+    coarse_worth = 1 + span_mm / _INDEPENDENT_COARSE_MM
 
     def spine(anchor_level: Floats, stature: Floats, at_mm: Floats) -> Floats:
         return level_at_depth(depth_mm(anchor_level) + (anchor_mm - at_mm) / stature)
@@ -35,7 +45,7 @@ def fit_levels(coarse: Floats, phase: NDArray[np.complexfloating], read_z_mm: Fl
     by_anatomy = -4 * np.log1p(miss**2 / 7).mean(axis=2)  # Student's t: head and legs give wild readings
     by_phase = (abs(phase) * np.cos(2 * np.pi * candidates - np.angle(phase))).mean(axis=2)
     evidence = (
-        by_anatomy * (1 + span_mm / _INDEPENDENT_COARSE_MM)
+        by_anatomy * coarse_worth
         + by_phase * _PHASE_CERTAINTY * min(len(phase), 1 + span_mm / _INDEPENDENT_PHASE_MM)
         - 0.5 * ((_STATURES - 1) / _STATURE_SPREAD) ** 2
     )
@@ -43,12 +53,9 @@ def fit_levels(coarse: Floats, phase: NDArray[np.complexfloating], read_z_mm: Fl
     shift = np.searchsorted(cumulative, cumulative[-1] / 2)
     stature = evidence[shift].argmax()
     levels = spine(_CANDIDATE_LEVELS[shift], _STATURES[stature], z_mm)
-    above, below = np.interp(
-        _CANDIDATE_LEVELS[shift] + np.array([-0.5, 0.5]), _CANDIDATE_LEVELS, cumulative / cumulative[-1]
-    )
-    miscount_chance = float(1 - (below - above))
+    count_chances = _count_chances(cumulative, _CANDIDATE_LEVELS[shift], coarse_worth)
     if len(phase) == 1:
-        return Survey(levels, z_mm, miscount_chance)
+        return Survey(levels, z_mm, count_chances)
     nearness = np.exp(-0.5 * ((z_mm[:, None] - read_z_mm) / _LOCAL_MM) ** 2)
     lead = nearness @ (phase * np.exp(-2j * np.pi * candidates[shift, stature]))
-    return Survey(levels + np.arctan2(lead.imag, abs(lead.real) + 1) / (2 * np.pi), z_mm, miscount_chance)
+    return Survey(levels + np.arctan2(lead.imag, abs(lead.real) + 1) / (2 * np.pi), z_mm, count_chances)

@@ -8,6 +8,11 @@ from numpy.typing import NDArray
 from CSliceGenLib.levels.scale import depth_mm
 
 SCANNED_WITHIN_MM = 5.0
+MISCOUNTS = (-1, 0, 1)
+"""What may have to be added to every level."""
+CountChances = tuple[float, float, float]
+"""The chance of each of `MISCOUNTS`."""
+SURE_COUNT = (0.0, 1.0, 0.0)
 
 
 @dataclass(frozen=True)
@@ -26,8 +31,7 @@ class Location:
 class Survey:
     levels: NDArray[np.float64]
     z_mm: NDArray[np.float64]
-    miscount_chance: float = 0.0
-    """That every level is out by a whole vertebra."""
+    count_chances: CountChances = SURE_COUNT
 
     def locate(self, level: float) -> Location:
         """The slice nearest a level."""

@@ -48,6 +48,14 @@ def test_a_spine_is_recovered_from_biased_and_noisy_readings(stature, bias, seed
     assert (np.diff(fitted) > 0).all()
 
 
+@pytest.mark.parametrize(("coarse", "likelier"), [(2.55, 0), (3.45, 2)])
+def test_a_slice_between_two_counts_gives_the_other_its_chance(coarse, likelier):
+    sure, torn = (fit_levels(np.array([one]), phases([3]), np.zeros(1), np.zeros(1)) for one in (3.0, coarse))
+    assert sure.count_chances[1] > 0.9
+    assert sum(torn.count_chances) == pytest.approx(1)
+    assert torn.count_chances[likelier] > 0.3 > 0.05 > torn.count_chances[2 - likelier]
+
+
 def test_a_level_counts_as_scanned_within_five_millimetres_only():
     survey = Survey(np.array([3.5, 3.0, 2.5]), np.array([0.0, 16, 32]))
     assert (survey.locate(3.1).slice, survey.locate(3.1).is_scanned) == (1, True)

@@ -16,6 +16,7 @@ from CSliceGenLib.composition.measures import MAIN_MEASURES, MEASURES, TISSUES_T
 from CSliceGenLib.errors import RefusedError
 from CSliceGenLib.generation.areas import DISTANCE_NODES, AreaModel, waves
 from CSliceGenLib.generation.description import PROPORTIONS
+from CSliceGenLib.generation.intervals import weighted_quantiles
 from CSliceGenLib.generation.trend import hats
 from CSliceGenLib.networks.weights import load_weights, save_weights
 from CSliceGenLib.scan.slices import Floats
@@ -27,8 +28,7 @@ from CSliceGenLib.training.slice_store import StoredScan, abdomens, stored_scans
 _FOLDS = 7
 _FEWEST_PEOPLE = 3
 _PHASE_SPREAD = 0.1  # the place within a vertebra is read more surely than the level
-# Spread, and the chance of a whole vertebra out: of a level estimated for a held-out person, then of a given one.
-_LEVEL_ERRORS = ((_PHASE_SPREAD, 0.13), (0.08, 0.0))
+_MISCOUNT_CHANCE = 0.13
 _STARTING_MODEL_WORTH_PEOPLE = 20
 _COMPONENTS = 64
 _PROPORTIONS_WEIGHT = 0.55
@@ -114,9 +114,15 @@ def _fitted(slices: _Slices, start: AreaModel | None) -> AreaModel:
     return model
 
 
-def _ninetieth(values: Floats, weights: Floats) -> float:
-    order = np.argsort(values)
-    return float(np.interp(0.9 * weights.sum(), weights[order].cumsum(), values[order]))
+def _blind_forecast(
+    blind: dict[int, AreaModel], folds: NDArray[np.int64], slices: _Slices, sources: Floats, goal: int
+) -> Floats:
+    """Each slice's measures, by the model that has not seen its fold."""
+    forecast = np.zeros((len(sources), len(MEASURES)))
+    for fold, unseeing in blind.items():
+        own = folds == fold
+        forecast[own] = unseeing.shares(slices.traits[own], sources[own], goal) @ TISSUES_TO_MEASURES
+    return forecast
 
 
 def _report(slices: _Slices, forecast: Floats, goal: int) -> None:
@@ -160,17 +166,13 @@ def train(run: Run) -> None:
             if start:
                 continue
             raise RefusedError(f"no scan reaches {TARGETS[goal]}: fine-tune with --start-from instead")
-        for given, error in enumerate(_LEVEL_ERRORS):
-            sources, forecast = misjudged(known.levels, 1, *error), np.zeros((len(known.levels), len(MEASURES)))
-            for fold, unseeing in blind.items():
-                own = folds[reaches] == fold
-                forecast[own] = unseeing.shares(known.traits[own], sources[own], goal) @ TISSUES_TO_MEASURES
-            misses = abs(np.sqrt(forecast) - np.sqrt(known.wanted[:, goal] @ TISSUES_TO_MEASURES))
-            nearness = hats(abs(sources - goal), DISTANCE_NODES).T * known.weights
-            widths = np.maximum.accumulate(
-                [[_ninetieth(column, weights) for column in misses.T] for weights in nearness]
-            )
-            model.misses[given, goal].lerp_(torch.from_numpy(widths).float(), trust)
-            if goal == VERTEBRAE[DEFAULT_TARGET] and not given:
-                _report(known, forecast, goal)
+        sources = misjudged(known.levels, 1, _PHASE_SPREAD)
+        forecast = _blind_forecast(blind, folds[reaches], known, sources, goal)
+        misses = abs(np.sqrt(forecast) - np.sqrt(known.wanted[:, goal] @ TISSUES_TO_MEASURES))
+        nearness = hats(abs(sources - goal), DISTANCE_NODES).T * known.weights
+        widths = [[weighted_quantiles(column, weights, 0.9) for column in misses.T] for weights in nearness]
+        model.misses[goal].lerp_(torch.from_numpy(np.maximum.accumulate(widths)).float(), trust)
+        if goal == VERTEBRAE[DEFAULT_TARGET]:
+            miscounted = misjudged(known.levels, 1, _PHASE_SPREAD, _MISCOUNT_CHANCE)
+            _report(known, _blind_forecast(blind, folds[reaches], known, miscounted, goal), goal)
     save_weights(model, run.models, "areas")
