@@ -73,7 +73,10 @@ def change_text(before: Point, after: Point, measure: str) -> str:
     intervals = [point.values[measure].interval for point in (before, after) if point.is_synthetic]
     if not intervals or not all(intervals):
         return f"{change:+.1f}"
-    margin = math.hypot(*((interval[1] - interval[0]) / 2 for interval in intervals if interval))
+    smaller, larger = sorted((point.values[measure] for point in (before, after)), key=lambda value: value.at_target)
+    upwards = smaller.interval[1] - smaller.at_target if smaller.interval else 0
+    downwards = larger.at_target - larger.interval[0] if larger.interval else 0
+    margin = math.hypot(upwards, downwards)
     return f"{change:+.1f}, {'beyond' if abs(change) > margin else 'within'} the margin of {margin:.0f}"
 
 

@@ -20,7 +20,7 @@ from CSliceGenLib.export.summary import summary
 from CSliceGenLib.files import recover
 from CSliceGenLib.resources import MODELS
 from CSliceGenLib.scan.slices import Protocol
-from CSliceGenLib.study.follow import Point, protocol_notes, visit_rows
+from CSliceGenLib.study.follow import Point, Value, change_text, protocol_notes, visit_rows
 from CSliceGenLib.study.worklist import Worklist
 from Testing.making import corrected, small_sample
 
@@ -249,6 +249,15 @@ def test_a_folder_that_a_kill_left_aside_comes_back(tmp_path):
         (tmp_path / f".partial-x1.{name}" / "old").mkdir(parents=True)
     recover(tmp_path, {"mine"})
     assert sorted(path.name for path in tmp_path.iterdir()) == [".partial-x1.theirs", "mine"]
+
+
+@pytest.mark.parametrize(
+    ("area", "text"), [(130, "+30.0, within the margin of 50"), (80, "-20.0, beyond the margin of 5")]
+)
+def test_a_change_is_set_against_the_side_of_the_interval_that_faces_it(area, text):
+    lopsided = Point(None, 2.5, True, {"muscle": Value(90, 100, (95, 150))}, Protocol(), "")
+    acquired = Point(None, 3, False, {"muscle": Value(area, area, None)}, Protocol(), "")
+    assert change_text(lopsided, acquired, "muscle") == text
 
 
 def test_a_change_is_set_against_the_intervals_and_the_protocol(result):
