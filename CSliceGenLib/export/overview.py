@@ -50,7 +50,9 @@ def upright_views(measured: MeasuredSlice, box_mm: NDArray[np.float64], *, synth
     for draw in map(ImageDraw.Draw, views):
         draw.text((4, _VIEW[1] // 2), "R", _FAINT, font(14))
         if synthetic:
-            draw.text((_MARGIN, _VIEW[1] - _LINE), "SYNTHETIC", _SYNTHETIC, font(18))
+            draw.text(
+                (_MARGIN, _VIEW[1] - _LINE), "SYNTHETIC", _SYNTHETIC, font(18), stroke_width=3, stroke_fill="black"
+            )
     return views
 
 
