@@ -66,13 +66,9 @@ class AreaModel(Trend):
         regressed = self.shares(np.tile(description.traits, (len(sources), 1)), sources, goal)
         laid_out = (description.traits[: len(Tissue)] ** 2 + layout_changes).clip(0)
         blended = (regressed + _LAYOUT_WEIGHTS * (laid_out - regressed[_RIGHT_COUNT])).clip(0)
-        ends = self.interval90(blended, sources, goal, count_chances)
-        return Forecast(*(share * description.body_cm2 for share in (blended[_RIGHT_COUNT], ends, laid_out)))
-
-    def interval90(self, shares: Floats, sources: Floats, goal: int, count_chances: CountChances) -> Floats:
-        """Of each measure's share of the body, from the tissues' shares at each of the possible `sources`."""
         misses = hats(abs(sources - goal), DISTANCE_NODES) @ self.misses[goal].numpy()
-        return interval90(np.sqrt(shares @ TISSUES_TO_MEASURES), misses, np.array(count_chances)).clip(0) ** 2
+        ends = interval90(np.sqrt(blended @ TISSUES_TO_MEASURES), misses, np.array(count_chances)).clip(0) ** 2
+        return Forecast(*(share * description.body_cm2 for share in (blended[_RIGHT_COUNT], ends, laid_out)))
 
 
 def _take_stored_before_ripple(model: AreaModel, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
