@@ -50,13 +50,13 @@ class AreaModel(Trend):
         self.register_buffer("ripple", torch.zeros(len(TARGETS), 2, len(Tissue)))
         self.register_load_state_dict_pre_hook(_take_stored_before_ripple)
 
-    def roots(self, traits: Floats, sources: Floats, goal: int) -> Floats:
+    def roots(self, traits: Floats, sources: Floats, goal: int, source_waves: Floats) -> Floats:
         """The root of each tissue's area at the target, over the body's area at the source."""
-        ripple = waves(sources - goal).T @ self.ripple[goal].numpy()
+        ripple = source_waves.T @ self.ripple[goal].numpy()
         return traits[:, : len(Tissue)] + self.changes(traits, sources, goal) + ripple
 
     def shares(self, traits: Floats, sources: Floats, goal: int) -> Floats:
-        return self.roots(traits, sources, goal).clip(0) ** 2
+        return self.roots(traits, sources, goal, waves(sources - goal)).clip(0) ** 2
 
     def forecast(
         self, description: Description, layout_changes: Floats, source: float, goal: int, count_chances: CountChances

@@ -10,7 +10,7 @@ from CSliceGenLib.scan.slices import Floats
 from CSliceGenLib.training.pairs import is_source
 
 MOST_SLICES = 20_000
-_STEEPNESS_PENALTY, _BENDING_PENALTY, _OTHERS_PENALTY = 2.0, 8.0, 0.1
+_STEEPNESS_PENALTY, _BENDING_PENALTY = 2.0, 8.0
 
 
 def spaced_sources(levels: Floats, most: int) -> NDArray[np.intp]:
@@ -33,13 +33,19 @@ def learn_usual(model: Trend, traits: Floats, levels: Floats) -> None:
 
 
 def fitted_slopes(
-    rows: Floats, sources: Floats, change: Floats, weights: Floats, goal: int, *others: Floats
+    rows: Floats,
+    sources: Floats,
+    change: Floats,
+    weights: Floats,
+    goal: int,
+    *others: Floats,
+    others_penalty: float = 0,
 ) -> tuple[Floats, Floats]:
     """By source node, column of `rows` and column of `change`; then those of any `others`, which have no nodes."""
     free = goal != SOURCE_NODES  # a slice at the target stays as it is
     steepness, bending = (np.diff(np.eye(len(SOURCE_NODES)), order, axis=0)[:, free] for order in (1, 2))
     roughness = _STEEPNESS_PENALTY * steepness.T @ steepness + _BENDING_PENALTY * bending.T @ bending
-    penalty = block_diag(_OTHERS_PENALTY * np.eye(len(others)), np.kron(roughness, np.eye(rows.shape[1])))
+    penalty = block_diag(others_penalty * np.eye(len(others)), np.kron(roughness, np.eye(rows.shape[1])))
     along_spine = (hats(sources, SOURCE_NODES)[:, free, None] * rows[:, None]).reshape(len(rows), -1)
     terms, trust = np.column_stack([*others, along_spine]), 1.0
     for _ in range(2):  # the second fit discounts slices that the first could not explain

@@ -29,7 +29,7 @@ def test_the_ripple_moves_slices_between_the_vertebrae_and_none_at_a_centre():
     model.spread.fill_(1)
     model.ripple.fill_(0.1)
     sources = np.array([1, 2, 3, 4, 2.5, 3.5])
-    roots = model.roots(np.full((len(sources), len(model.spread)), 0.5), sources, 3)
+    roots = model.roots(np.full((len(sources), len(model.spread)), 0.5), sources, 3, waves(sources - 3))
     np.testing.assert_allclose(roots[:4], 0.5)
     np.testing.assert_allclose(roots[4:], 0.5 - 0.2 * np.exp(-1 / 8))
 

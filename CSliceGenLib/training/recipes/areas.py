@@ -30,6 +30,7 @@ _FEWEST_PEOPLE = 3
 _PHASE_SPREAD = 0.1  # the place within a vertebra is read more surely than the level
 _MISCOUNT_CHANCE = 0.13
 _STARTING_MODEL_WORTH_PEOPLE = 20
+_RIPPLE_PENALTY, _STARTING_RIPPLE_PENALTY = 0.1, 4.0  # a few people are not to overrule the starting model's many
 _COMPONENTS = 64
 _PROPORTIONS_WEIGHT = 0.55
 _Counts = dict[tuple[str, tuple[str, ...]], float]
@@ -94,6 +95,7 @@ def _fitted(slices: _Slices, start: AreaModel | None) -> AreaModel:
         learn_usual(model, slices.traits, slices.levels)
     sources = misjudged(slices.levels)
     closer_sources = misjudged(slices.levels, 2, _PHASE_SPREAD)
+    stiffness = _STARTING_RIPPLE_PENALTY if start else _RIPPLE_PENALTY
     unusual = model.unusual(slices.traits, sources)
     bases = [
         (np.subtract(tissues, 1), _components(unusual, model.spread.numpy(), counts))
@@ -103,11 +105,12 @@ def _fitted(slices: _Slices, start: AreaModel | None) -> AreaModel:
         known = np.isfinite(slices.wanted[:, goal, 0])
         if not known.any():
             continue
-        change = np.sqrt(slices.wanted[known, goal]) - model.roots(slices.traits[known], sources[known], goal)
         known_waves = waves(closer_sources[known] - goal)
+        so_far = model.roots(slices.traits[known], sources[known], goal, known_waves)
+        change, weights = np.sqrt(slices.wanted[known, goal]) - so_far, slices.weights[known]
         for tissues, basis in bases:
             slopes, ripple = fitted_slopes(
-                unusual[known] @ basis, sources[known], change, slices.weights[known], goal, *known_waves
+                unusual[known] @ basis, sources[known], change, weights, goal, *known_waves, others_penalty=stiffness
             )
             model.slopes[goal][..., tissues] += torch.from_numpy(basis @ slopes[..., tissues]).float()
             model.ripple[goal][:, tissues] += torch.from_numpy(ripple[:, tissues]).float()
