@@ -34,6 +34,7 @@ _ESTIMATE_MARGIN = 0.5  # a slice at the end of the accepted range is often read
 _LARGEST_MISCOUNT = 1.5
 _DOUBTFUL_COUNT, _DOUBTFUL_COUNT_WITHOUT_INTERVAL = 0.3, 0.2
 _FAR_VERTEBRAE = 3.5
+_SPOILING_NOISE_HU = 30  # it moves an area by about 3%
 
 
 class Analyser:
@@ -135,6 +136,7 @@ class Analyser:
         progress("Outlining the slice", 0, 2)
         acquired = measured(index)
         warnings = truncation_warnings(acquired.axial, acquired.regions) + _level_warnings(source, estimate, goal)
+        warnings += _noise_warnings(acquired.noise_hu)
         if level is None or abs(level - estimate) > _LARGEST_MISCOUNT:
             _check_in_abdomen(estimate)
 
@@ -193,6 +195,14 @@ def _count_warnings(journey: Journey, *, is_scanned: bool) -> list[str]:
         return []
     other = level_name(journey.source + (1 if lower > higher else -1))
     return [f"The count of the vertebrae could be one out: this slice may be {other}. If so, give its level."]
+
+
+def _noise_warnings(noise_hu: float) -> list[str]:
+    text = (
+        f"Noise of {noise_hu:.0f} HU puts many pixels outside their tissue's range, so muscle, visceral and "
+        "subcutaneous fat are too small, and intermuscular fat is too large."
+    )
+    return [text] if noise_hu > _SPOILING_NOISE_HU else []
 
 
 def _level_warnings(source: float, estimate: float, goal: int) -> list[str]:

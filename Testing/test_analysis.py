@@ -128,6 +128,17 @@ def test_fuzzy_c_means_is_used_and_recorded(analyser, result):
     assert main_areas(fuzzy.generated) == pytest.approx(main_areas(result.generated), rel=0.35)
 
 
+def test_heavy_noise_is_warned_of_and_is_not_carried_to_another_level(analyser, result):
+    noisy = scan_of((upright_hu() + np.random.default_rng(0).normal(0, 40, upright_hu().shape)).round())
+    carried, kept = analyser.analyse(noisy), analyser.analyse(noisy, level=1, target="L1")
+    assert carried.acquired.noise_hu == pytest.approx(np.hypot(40, result.acquired.noise_hu), rel=0.1)
+    assert carried.warnings[0].startswith(f"Noise of {carried.acquired.noise_hu:.0f} HU")
+    fat = ndimage.binary_erosion(carried.generated.regions == Region.SUBCUTANEOUS, iterations=5)
+    assert carried.generated.axial.hu[fat].std() < 22
+    assert kept.generated.tissue_cm2 == pytest.approx(kept.acquired.tissue_cm2, abs=1)
+    assert kept.generated.noise_hu == pytest.approx(kept.acquired.noise_hu, rel=0.02)
+
+
 def test_a_clipped_flank_is_flagged(analyser):
     hu = upright_hu()
     (warning,) = analyser.analyse(scan_of(hu[:, np.flatnonzero(hu[270] > -400)[0] + 6 :])).warnings

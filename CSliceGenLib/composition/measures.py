@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from CSliceGenLib.composition.labels import LabelMap, Tissue
 from CSliceGenLib.composition.tissues import STANDARD_RANGES, TissueRanges, tissue_map
+from CSliceGenLib.scan.noise import noise_hu
 from CSliceGenLib.scan.slices import AxialSlice
 
 MEASURES = {
@@ -107,3 +108,7 @@ class MeasuredSlice:
         sums = np.array([self.axial.hu[self.tissues == tissue.value].sum(dtype=float) for tissue in Tissue])
         areas, totals = self.areas_cm2, by_measure(sums * self.axial.pixel_cm2)
         return {name: total / areas[name] if areas[name] else None for name, total in totals.items()}
+
+    @cached_property
+    def noise_hu(self) -> float:
+        return noise_hu(self.axial)

@@ -15,7 +15,7 @@ from CSliceGenLib.result import Result
 
 _VIEW = (520, 400)
 _MARGIN, _LINE = 14, 24
-_TEXT, _FAINT, _SYNTHETIC = (235, 235, 235), (165, 165, 165), (255, 170, 40)
+_TEXT, _FAINT, _SYNTHETIC, _WARNING = (235, 235, 235), (165, 165, 165), (255, 170, 40), (255, 245, 110)
 _TINTS = np.array([(0, 0, 0), *(COLOURS[tissue.name] for tissue in Tissue)], np.uint8)
 
 Views = tuple[Image.Image, Image.Image]
@@ -64,8 +64,9 @@ def slice_views(result: Result) -> Iterator[Views]:
 
 def overview(result: Result) -> Image.Image:
     columns, (width, height) = result.columns, _VIEW
-    notes = [*result.warnings, f"Areas in square centimetres. {method_text(result)}"]
-    lines = [line for note in notes for line in textwrap.wrap(note, 70 * len(columns))]
+    notes = [(f"Warning: {text}", _WARNING) for text in result.warnings]
+    notes.append((f"Areas in square centimetres. {method_text(result)}", _FAINT))
+    lines = [(line, colour) for note, colour in notes for line in textwrap.wrap(note, 70 * len(columns))]
     table_top = _MARGIN + _LINE + 2 * height + _MARGIN
     notes_top = table_top + _LINE * len(MEASURES) + _MARGIN
     picture = Image.new("RGB", (width * len(columns), notes_top + _LINE * len(lines) + _MARGIN))
@@ -83,6 +84,6 @@ def overview(result: Result) -> Image.Image:
                 draw.rectangle((start, top + 3, start + 16 // len(parts) - 1, top + 18), COLOURS[tissue.name])
             draw.text((left + _MARGIN + 26, top), title(measure), _TEXT, font(18))
             draw.text((left + 260, top), area_text(result, column, measure), colour, font(18))
-    for row, line in enumerate(lines):
-        draw.text((_MARGIN, notes_top + row * _LINE), line, _FAINT, font(14))
+    for row, (line, colour) in enumerate(lines):
+        draw.text((_MARGIN, notes_top + row * _LINE), line, colour, font(14))
     return picture

@@ -30,6 +30,7 @@ def _measures(column: Column) -> Summary:
     return {
         "areas_cm2": _rounded(measured.areas_cm2),
         "attenuation_hu": None if column.is_synthetic else _rounded(measured.attenuation_hu),
+        "noise_hu": None if column.is_synthetic else _rounded(measured.noise_hu, 1),
         "visceral_to_subcutaneous": _rounded(measured.visceral_to_subcutaneous, 3),
         "edited": measured.is_edited,
         "edited_cm2": _rounded(measured.edited_cm2),

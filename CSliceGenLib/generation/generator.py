@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
+import torch
 
 from CSliceGenLib.composition.labels import LabelMap, Tissue
 from CSliceGenLib.composition.measures import MEASURES, TISSUES_TO_MEASURES, Intervals, MeasuredSlice
@@ -11,7 +12,7 @@ from CSliceGenLib.composition.outliner import Outliner
 from CSliceGenLib.composition.tissues import STANDARD_RANGES
 from CSliceGenLib.generation.areas import AreaModel
 from CSliceGenLib.generation.description import describe
-from CSliceGenLib.generation.layout import LayoutNetwork
+from CSliceGenLib.generation.layout import LayoutNetwork, novelty
 from CSliceGenLib.generation.painter import PainterNetwork
 from CSliceGenLib.generation.reshaping import ShapeModel
 from CSliceGenLib.generation.resizing import VISCERAL, resize_tissues
@@ -19,10 +20,12 @@ from CSliceGenLib.generation.streaks import with_streaks
 from CSliceGenLib.generation.synthesis import Station, planned, synthesised
 from CSliceGenLib.levels.survey import CountChances
 from CSliceGenLib.networks.canvas import FramedSlice
+from CSliceGenLib.scan.noise import quietened
 from CSliceGenLib.scan.slices import AxialSlice, Floats
 
 _SOFTENING_CM2 = 5.0
 _CLEAR_AIR_HU = -950
+_USUAL_NOISE_HU = 20.0
 _MOSTLY_KEPT_VERTEBRAE = 0.25  # so near a slice is outlined just as its source was, or its areas would drift
 
 
@@ -56,6 +59,14 @@ def _in_its_surroundings(generated: MeasuredSlice, source: FramedSlice) -> Axial
     return generated.axial.with_hu(np.where(is_free, source.axial.hu, generated.axial.hu))
 
 
+def _as_if_full_dose(framed: FramedSlice, noise_hu: float, journey: Journey) -> FramedSlice:
+    """Heavy noise smears the painter's organs, and would stay in patches wherever the source is kept."""
+    if noise_hu <= _USUAL_NOISE_HU:
+        return framed
+    share = (1 - _USUAL_NOISE_HU / noise_hu) * float(novelty(torch.tensor([[journey.source, journey.goal]])))
+    return replace(framed, axial=quietened(framed.axial, noise_hu, share))
+
+
 def _scaled(cm2: Floats, before_cm2: Floats, after_cm2: Floats) -> Floats:
     """In proportion, and softened so that a tissue that is all but absent is not multiplied."""
     return np.maximum(
@@ -78,11 +89,12 @@ class LayoutGenerator:
         known = known if known.ranges == STANDARD_RANGES else replace(known, ranges=STANDARD_RANGES)
         description = describe(framed, known)
         way = Station(source, description.shape), Station(goal, self.shape.forecast(description, source, goal))
-        plan = planned(self.layout, framed, acquired.regions, *way)
+        quiet = _as_if_full_dose(framed, acquired.noise_hu, journey)
+        plan = planned(self.layout, quiet, acquired.regions, *way)
         forecast = self.areas.forecast(description, plan.tissue_changes, source, goal, count_chances)
         fat_cm2 = (cm2[VISCERAL].sum() + _SOFTENING_CM2 for cm2 in (forecast.tissue_cm2, forecast.laid_out_cm2))
         fat_factor = np.divide(*fat_cm2)
-        axial, uncertainty = synthesised(self.layout, self.painter, framed, plan, float(fat_factor), sample)
+        axial, uncertainty = synthesised(self.layout, self.painter, quiet, plan, float(fat_factor), sample)
         painted = FramedSlice.of(axial)
         regions = outliner.outline(painted, twice=abs(source - goal) < _MOSTLY_KEPT_VERTEBRAE)
         outlined = MeasuredSlice(axial.with_hu(painted.body_hu), regions, acquired.ranges)

@@ -19,6 +19,7 @@ _PROTOCOL_NAMES = {
     "kernel": "kernel",
     "scanner": "scanner",
 }
+_TELLING_VARIANCE = 20**2  # noise of 20 HU more moves an area by about 1%
 
 
 class Value(NamedTuple):
@@ -36,6 +37,7 @@ class Point(NamedTuple):
     values: dict[str, Value]
     protocol: Protocol
     model_version: str
+    noise_hu: float | None = None
 
     @classmethod
     def of(cls, day: date | None, summary: Summary) -> "Point":
@@ -43,7 +45,8 @@ class Point(NamedTuple):
         intervals = summary["generated"]["interval90_cm2"] if synthetic else None
         acquired, reported = (summary[key]["areas_cm2"] for key in ("acquired", "reported"))
         values = {name: Value(acquired[name], reported[name], intervals and intervals[name]) for name in MAIN_MEASURES}
-        return cls(day, summary["level"], synthetic, values, Protocol(**summary["protocol"]), summary["model_version"])
+        protocol, noise_hu = Protocol(**summary["protocol"]), summary["acquired"].get("noise_hu")
+        return cls(day, summary["level"], synthetic, values, protocol, summary["model_version"], noise_hu)
 
 
 def in_order(points: Sequence[Point]) -> list[Point]:
@@ -113,6 +116,8 @@ def protocol_notes(points: Sequence[Point]) -> Iterator[str]:
             is_stated = (old and new) or (has_headers and (old is False or new is False))
             if is_stated and old != new:
                 differences.append(f"{name} {text(old)} to {text(new)}")
+        if before.noise_hu and after.noise_hu and abs(after.noise_hu**2 - before.noise_hu**2) > _TELLING_VARIANCE:
+            differences.append(f"noise (HU) {before.noise_hu:.0f} to {after.noise_hu:.0f}")
         if differences:
             yield f"The protocol changed at visit {after.day or number}: {'; '.join(differences)}."
         if before.model_version != after.model_version:

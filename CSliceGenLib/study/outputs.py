@@ -35,7 +35,7 @@ COLUMNS = [
     *("reported_visceral_to_subcutaneous", "reported_muscle_index_cm2_m2", "reported_muscle_class"),
     *("height_m", "weight_kg", "sex", "edited", "review", "warnings"),
     *(field.name for field in fields(Protocol)),
-    *("tissues", "model_version", "folder"),
+    *("tissues", "model_version", "folder", "noise_hu"),
 ]
 
 
@@ -109,6 +109,7 @@ def _values(visit: Visit, summary: Summary) -> dict[str, Any]:
         **summary["protocol"],
         **vars(person),
         "slice": summary["acquired"]["slice"],
+        "noise_hu": summary["acquired"].get("noise_hu"),
         "reported_source": reported["source"],
         "reported_slice": reported["slice"],
         "reported_visceral_to_subcutaneous": reported["visceral_to_subcutaneous"],

@@ -115,6 +115,7 @@ def test_a_corrected_result_of_format_1_opens_whole():
     folder = Path(__file__).with_name("format-1")  # of the sample at a quarter of its size; never regenerate it
     stored, back = json.loads((folder / "result.json").read_text()), read_result(folder)
     now = json.loads(json.dumps(summary(back)))
+    assert [now[key].pop("noise_hu") for key in ("acquired", "generated", "reported")] == [8.7, None, None]
     for key in ("level", "acquired", "generated", "reported", "review", "person", "settings"):
         assert now[key] == stored[key]
     assert back.acquired.edited_cm2 > 50

@@ -65,6 +65,7 @@ def test_each_scan_is_a_row_that_says_where_its_values_come_from(finished):
     first, second, _, missing = rows(finished)
     stored = json.loads((finished / "out" / first["folder"] / "result.json").read_text())
     assert (first["subject"], first["status"], first["reported_source"]) == ("007", "done", "generated")
+    assert float(first["noise_hu"]) == stored["acquired"]["noise_hu"]
     assert (
         float(first["reported_muscle_cm2"])
         == float(first["generated_muscle_cm2"])
@@ -276,3 +277,16 @@ def test_a_change_is_set_against_the_intervals_and_the_protocol(result):
     assert changes == ["", "-10.0, within the margin of 14", "-20.0, beyond the margin of 14"]
     assert list(protocol_notes(points)) == ["The protocol changed at visit 2021-01-01: contrast no to yes."]
     assert list(protocol_notes(points[::2])) == ["The protocol changed at visit 2022-01-01: contrast no to perhaps."]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_told"), [(12, 31, True), (31, 12, True), (8, 19, False), (None, 40, False)]
+)
+def test_noise_that_changes_enough_to_move_the_areas_is_listed(result, before, after, is_told):
+    stored = summary(result)
+    assert stored["acquired"]["noise_hu"] == pytest.approx(13, abs=1)
+    assert stored["generated"]["noise_hu"] is None
+    points = [Point.of(None, stored)._replace(noise_hu=noise) for noise in (before, after)]
+    assert (
+        list(protocol_notes(points)) == [f"The protocol changed at visit 2: noise (HU) {before} to {after}."] * is_told
+    )
