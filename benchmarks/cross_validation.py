@@ -30,7 +30,7 @@ from CSliceGenLib.training.sequence import train
 
 _FOLDS, _TARGET = 4, "L3"
 _LEVEL_SPREAD = 0.1
-_COUNT_CHANCES = (0.055, 0.89, 0.055)
+_COUNT_CHANCES = (0.065, 0.87, 0.065)
 _CHANCE_BY_MISCOUNT = dict(zip(MISCOUNTS, _COUNT_CHANCES, strict=True))
 _MEASURES = (*MAIN_MEASURES, "intraperitoneal_fat")
 

@@ -20,7 +20,7 @@ from CSliceGenLib.levels.survey import MISCOUNTS, CountChances
 from CSliceGenLib.scan.slices import Floats
 
 DISTANCE_NODES = np.array([0, 0.4, 1, 2, 4])
-_LAYOUT_WEIGHTS = np.array([0.25, 0.35, 0.35, 0.2, 0.45])  # by tissue; chosen by cross-validation
+_LAYOUT_WEIGHTS = np.array([0.15, 0.35, 0.35, 0.2, 0.45])  # by tissue; chosen by cross-validation
 _RIGHT_COUNT = MISCOUNTS.index(0)
 
 
