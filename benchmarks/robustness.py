@@ -39,7 +39,8 @@ def with_arms(axial: AxialSlice) -> AxialSlice:
 
 def nuisances(axial: AxialSlice) -> Iterator[tuple[str, AxialSlice]]:
     wide = np.pad(axial.hu, len(axial.hu) // 4, constant_values=AIR_HU)
-    yield "noise of 20 HU", axial.with_hu(axial.hu + np.random.default_rng(0).normal(0, 20, axial.hu.shape))
+    for hu in (20, 40):
+        yield f"noise of {hu} HU", axial.with_hu(axial.hu + np.random.default_rng(0).normal(0, hu, axial.hu.shape))
     yield "turned by 10 degrees", axial.with_hu(ndimage.rotate(wide, 10, reshape=False, order=0, cval=AIR_HU))
     yield "a wider field", axial.with_hu(wide)
     yield "no table", axial.with_hu(np.where(FramedSlice.of(axial).body_mask, axial.hu, AIR_HU))
