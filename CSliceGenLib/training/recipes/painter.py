@@ -7,9 +7,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from CSliceGenLib.composition.materials import material_maps
-from CSliceGenLib.generation.layout import LayoutNetwork, visceral_share
+from CSliceGenLib.generation.layout import Layout, LayoutNetwork, visceral_share
 from CSliceGenLib.generation.painter import NOISE_SHAPE, PainterNetwork
-from CSliceGenLib.networks.canvas import to_tone
 from CSliceGenLib.networks.inference import frozen, loader
 from CSliceGenLib.networks.resnet import ResNetTrunk
 from CSliceGenLib.networks.weights import placed
@@ -17,23 +16,19 @@ from CSliceGenLib.training.augment import undone
 from CSliceGenLib.training.backbone import load_resnet
 from CSliceGenLib.training.critic import Critic
 from CSliceGenLib.training.loop import Review, Schedule, fit
+from CSliceGenLib.training.losses.organs import haze, lean_share, misplaced_lean
 from CSliceGenLib.training.losses.perceptual import perceptual_loss
 from CSliceGenLib.training.pairs import Pairs, PlainTargets, augmented_pairs, fixed_pairs, plain_targets, random_choices
 from CSliceGenLib.training.run import Run
 from CSliceGenLib.training.slice_store import stored_scans
 
-SCHEDULE = Schedule(steps=12000, learning_rate=2e-3, betas=(0.5, 0.99), fine_tuning_share=0.7, uses_muon=True)
+SCHEDULE = Schedule(steps=12000, learning_rate=2e-3, betas=(0.5, 0.99), fine_tuning_share=0.35, uses_muon=True)
 _CRITIC_PACE = {"lr": 1e-3}
 _BATCH = 6
 
 
 def _mean(terms: Iterable[Tensor]) -> Tensor:
     return torch.stack([term.float().mean() for term in terms]).mean()
-
-
-def _lean_share(tone: Tensor) -> Tensor:
-    """How much of each neighbourhood is denser than fat."""
-    return functional.avg_pool2d(torch.sigmoid(20 * (tone - float(to_tone(torch.tensor(-30.0))))), 8)
 
 
 def train(run: Run) -> None:
@@ -46,26 +41,31 @@ def train(run: Run) -> None:
         choices = random_choices(scans, run.batch or _BATCH)
         return *augmented_pairs(choices), *(plain_targets(choices) if perceptual else ())
 
-    def paint(network: PainterNetwork, pairs: Pairs) -> Tensor:
-        with torch.no_grad():
-            layout = layout_network(pairs.source, pairs.source_regions, pairs.levels)
-            # Given the true amount of fat, it learns to paint as much as it is told.
-            layout = layout.with_visceral_fat(visceral_share(material_maps(pairs.target, pairs.target_regions)))
+    @torch.no_grad()
+    def laid_out(pairs: Pairs) -> Layout:
+        """Given the true amount of fat, the painter learns to paint as much as it is told."""
+        layout = layout_network(pairs.source, pairs.source_regions, pairs.levels)
+        return layout.with_visceral_fat(visceral_share(material_maps(pairs.target, pairs.target_regions)))
+
+    def paint(network: PainterNetwork, pairs: Pairs, layout: Layout) -> Tensor:
         noise = torch.randn(len(pairs.source), *NOISE_SHAPE).to(run.device)
         return network(pairs.source, layout, pairs.levels, noise).tone
 
     def losses(*batch: Tensor) -> dict[str, Tensor]:
         pairs = Pairs(*batch[: len(Pairs._fields)])
-        tone, target, goals = paint(painter, pairs), pairs.target, pairs.levels[:, 1]
+        layout = laid_out(pairs)
+        tone, target, goals = paint(painter, pairs, layout), pairs.target, pairs.levels[:, 1]
         made, real = [tone, *trunk(tone)], [target, *trunk(target)]
         realism = _mean(functional.softplus(-scores) for scores in critic.requires_grad_(False)(made, goals))
         both = [torch.cat([true, false.detach()]) for true, false in zip(real, made, strict=True)]
         judged = [scores.chunk(2) for scores in critic.requires_grad_(True)(both, goals.repeat(2))]
-        too_lean = _lean_share(tone) - _lean_share(target)
+        too_lean = lean_share(tone) - lean_share(target)
         terms = {
             "tone": 6 * functional.l1_loss(tone, target),
             "lean": 6 * too_lean.square().mean(),
             "lean in all": 3 * too_lean.mean(dim=(2, 3)).abs().mean(),
+            "lean as laid out": 4 * misplaced_lean(tone, layout),
+            "haze": 12 * (haze(tone, layout) - haze(target, layout)).abs().mean(),
             "features": 3 * _mean((false - true).abs() for true, false in zip(real[1:], made[1:], strict=True)),
             "realism": 0.3 * realism,
             "critic": _mean(functional.softplus(-true) + functional.softplus(false) for true, false in judged),
@@ -79,7 +79,7 @@ def train(run: Run) -> None:
 
     def review(averaged: PainterNetwork) -> Review:
         pairs = fixed_pairs(held_out or scans[:1], run.device)
-        tone = paint(averaged, pairs)
+        tone = paint(averaged, pairs, laid_out(pairs))
         figures = {"tone": float(6 * functional.l1_loss(tone, pairs.target))} if held_out else {}
         return Review(figures, [pairs.source, tone, pairs.target])
 
