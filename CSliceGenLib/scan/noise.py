@@ -18,8 +18,8 @@ def noise_hu(axial: AxialSlice) -> float:
     """The standard deviation within small patches of plain fat or lean tissue; 0 if there is none."""
     down, across = (max(_FEWEST_PATCH_PIXELS, round(_PATCH_MM / mm)) for mm in axial.spacing_mm)
     rows, columns = np.floor_divide(axial.hu.shape, (down, across))
-    patches = axial.hu[: rows * down, : columns * across].reshape(rows, down, columns, across).swapaxes(1, 2)
-    patches = patches.reshape(-1, down * across)
+    grid = axial.hu[: rows * down, : columns * across].reshape(rows, down, columns, across).swapaxes(1, 2)
+    patches = grid.reshape(-1, down * across)
     soft = patches[abs(patches.mean(axis=1)) < _SOFT_TISSUE_HU]
     return float(np.quantile(soft.std(axis=1, ddof=1), _PLAINEST_SHARE)) if len(soft) else 0.0
 
