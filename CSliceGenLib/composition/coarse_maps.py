@@ -6,11 +6,11 @@ Lined up like this, a cell means the same place in everybody, so a few dozen peo
 import torch
 from torch import Tensor
 
-from CSliceGenLib.composition.materials import MATERIALS
+from CSliceGenLib.composition.materials import MATERIALS, ORGANS, VISCERAL_FAT
 from CSliceGenLib.networks.canvas import moments, pixel_centres
 
 FRAME = ("muscle", "bone")
-CAVITY = ("peritoneal lean", "retroperitoneal lean", "intraperitoneal fat", "retroperitoneal fat")
+CAVITY = (*ORGANS, *VISCERAL_FAT)
 RIM = ("outside", "subcutaneous")
 MUSCLE_WALL = "muscle with its fat"
 _GRIDS = {"wall": (MUSCLE_WALL, *FRAME, *CAVITY), "spine": (MUSCLE_WALL, *FRAME, *CAVITY, *RIM), "body": RIM}

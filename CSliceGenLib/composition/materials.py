@@ -20,6 +20,7 @@ MATERIALS = (
     "gas",
 )
 """The regions in their own order, less the fat and gas that are listed after them."""
+ORGANS, VISCERAL_FAT = ("peritoneal lean", "retroperitoneal lean"), ("intraperitoneal fat", "retroperitoneal fat")
 
 
 def material_maps(tone: Tensor, regions: Tensor) -> Tensor:

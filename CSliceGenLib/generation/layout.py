@@ -7,15 +7,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from CSliceGenLib.composition.materials import MATERIALS, material_maps
+from CSliceGenLib.composition.materials import MATERIALS, ORGANS, VISCERAL_FAT, material_maps
 from CSliceGenLib.networks.canvas import blurred
 from CSliceGenLib.networks.unet import UNet
 
 CONDITIONS = 64
-_ORGANS, _VISCERAL_FAT = (
-    [1 + MATERIALS.index(name) for name in names]
-    for names in (("peritoneal lean", "retroperitoneal lean"), ("intraperitoneal fat", "retroperitoneal fat"))
-)
+_ORGANS, _VISCERAL_FAT = ([1 + MATERIALS.index(name) for name in names] for names in (ORGANS, VISCERAL_FAT))
 _BONE = 1 + MATERIALS.index("bone")
 _ORGAN_OVER_FAT_TONE = 0.65
 _MOST_LOG_ODDS = 1.8

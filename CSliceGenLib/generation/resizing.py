@@ -12,6 +12,7 @@ from torch.nn import functional
 from CSliceGenLib.composition.labels import Tissue, in_cavity
 from CSliceGenLib.composition.measures import MAIN_MEASURES, MEASURES, TISSUES_TO_MEASURES, MeasuredSlice
 from CSliceGenLib.networks.canvas import positions, sample_labels, sample_without_halo
+from CSliceGenLib.scan.body import coarse_shape
 from CSliceGenLib.scan.slices import Floats
 
 _ROUNDS = 3
@@ -43,7 +44,7 @@ def _pull(growth: Tensor, spacing_mm: Floats) -> Tensor:
 def _sources(growth: Tensor, spacing_mm: tuple[float, float]) -> Tensor:
     """Where each pixel is taken from. The shifts are smooth, so very fine pixels share them."""
     shape, at = growth.shape, positions(torch.eye(3, device=growth.device), growth.shape)
-    coarse = [side // max(1, round(_SMOOTHING_MM / mm)) for side, mm in zip(shape, spacing_mm, strict=True)]
+    coarse = coarse_shape(shape, spacing_mm, _SMOOTHING_MM)
     coarse_growth = functional.interpolate(growth[None, None], coarse, mode="bilinear")[0, 0]
     shifts = _pull(coarse_growth, np.multiply(spacing_mm, shape) / coarse)
     across, down = functional.interpolate(shifts[None], shape, mode="bilinear")[0]

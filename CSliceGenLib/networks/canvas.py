@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from CSliceGenLib.scan.body import Body, Mask, around, find_body, shrunk
+from CSliceGenLib.scan.body import Body, Mask, around, coarse_shape, find_body, shrunk
 from CSliceGenLib.scan.hounsfield import check_hounsfield
 from CSliceGenLib.scan.slices import AIR_HU, AxialSlice, Scan
 
@@ -147,8 +147,7 @@ class FramedSlice:
 
     def averaged_hu(self, fineness: int) -> NDArray[np.float32]:
         """Small pixels averaged, so that sampling a canvas of that fineness does not alias their noise."""
-        sides = zip(self.axial.hu.shape, self.axial.spacing_mm, strict=True)
-        shape = tuple(side // max(1, round(_COARSE_PIXEL_MM / fineness / mm)) for side, mm in sides)
+        shape = coarse_shape(self.axial.hu.shape, self.axial.spacing_mm, _COARSE_PIXEL_MM / fineness)
         if shape == self.axial.hu.shape:
             return np.minimum(self.body_hu, BRIGHTEST_HU)
         averaged = shrunk(self.axial.hu.clip(AIR_HU, BRIGHTEST_HU), shape)

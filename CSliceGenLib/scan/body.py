@@ -38,6 +38,11 @@ class Body:
         return self.coarse_mask.take(columns, axis=1).take(rows, axis=0)
 
 
+def coarse_shape(shape: tuple[int, ...], spacing_mm: tuple[float, float], cell_mm: float) -> tuple[int, ...]:
+    """In cells of about that size, each a whole number of pixels."""
+    return tuple(side // max(1, round(cell_mm / mm)) for side, mm in zip(shape, spacing_mm, strict=True))
+
+
 def shrunk(values: NDArray[np.float32], shape: tuple[int, ...]) -> NDArray[np.float32]:
     """Block means."""
     shortcut = None if np.mod(values.shape, shape).any() else 1.0  # with pixels left over, it would favour one side

@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from CSliceGenLib.scan.body import shrunk
+from CSliceGenLib.scan.body import coarse_shape, shrunk
 from CSliceGenLib.scan.slices import AxialSlice
 
 _PATCH_MM, _FEWEST_PATCH_PIXELS = 6.0, 3
@@ -26,8 +26,7 @@ def noise_hu(axial: AxialSlice) -> float:
 
 def quietened(axial: AxialSlice, noise: float, share: float) -> AxialSlice:
     """Less that share of its noise. This is a guided filter: where values vary by more than noise, they stay."""
-    hu, sides = axial.hu, zip(axial.hu.shape, axial.spacing_mm, strict=True)
-    cells = tuple(side // max(1, round(_CELL_MM / mm)) for side, mm in sides)
+    hu, cells = axial.hu, coarse_shape(axial.hu.shape, axial.spacing_mm, _CELL_MM)
     mean, square = (ndimage.uniform_filter(shrunk(values, cells), _CELLS) for values in (hu, hu * hu))
     most_variance = _MOST_NOISE_VARIANCES * noise**2
     pull = share * most_variance / np.maximum(square - mean * mean, most_variance)

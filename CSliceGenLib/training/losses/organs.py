@@ -4,13 +4,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from CSliceGenLib.composition.materials import MATERIALS
+from CSliceGenLib.composition.materials import MATERIALS, ORGANS, VISCERAL_FAT
 from CSliceGenLib.generation.layout import Layout
 from CSliceGenLib.networks.canvas import blurred, to_hu, to_tone
 
 _CELL_PIXELS, _NEIGHBOURHOOD_CELLS = 8, 2.5
-_ORGANS = ("peritoneal lean", "retroperitoneal lean")
-_CAVITY = (*_ORGANS, "intraperitoneal fat", "retroperitoneal fat", "gas")
+_CAVITY = (*ORGANS, *VISCERAL_FAT, "gas")
 _HAZE_HU, _HAZE_SPREAD_HU = -35, 25
 
 
@@ -30,7 +29,7 @@ def misplaced_lean(tone: Tensor, layout: Layout) -> Tensor:
     """
     cavity, lean = (
         functional.avg_pool2d(_chance(layout, *materials), _CELL_PIXELS // 2)
-        for materials in (_CAVITY, (*_ORGANS, "muscle", "bone"))
+        for materials in (_CAVITY, (*ORGANS, "muscle", "bone"))
     )
     return blurred(cavity * (lean_share(tone) - lean), _NEIGHBOURHOOD_CELLS).abs().mean()
 
