@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -50,8 +52,30 @@ class Cohort:
         if listing.resolve() in [(folder / f"cohort{end}").resolve() for end in (".csv", ".xlsx")] + [folder.resolve()]:
             raise RefusedError("the output would replace it: choose another output folder")
         cohort = cls(folder, list_visits(listing, cutoff, folder, progress), target, tissues)
+        with suppress(RefusedError):  # a first run has no earlier plan
+            cohort._follow_mended_rows(cls.open(folder).visits)
         cohort.save()
         return cohort
+
+    def _follow_mended_rows(self, earlier: list[Visit]) -> None:
+        """A row's subject, date and path name its folder, so the result must move when one of them is mended."""
+        names, new_rows = {visit.name for visit in self.visits}, defaultdict(list)
+        for visit in self.visits:
+            if not self.result_folder(visit).exists():
+                new_rows[visit.subject].append(visit)
+                new_rows[visit.listed_as].append(visit)
+        for old in earlier:
+            stored = {} if old.name in names else results.stored_summary(self.result_folder(old))
+            for new in [*new_rows[old.listed_as], *new_rows[old.subject]] if stored else []:
+                # Another shard may have moved it just now, and a new row may have no readable scan.
+                with suppress(FileNotFoundError, RefusedError):
+                    if new.choice == old.choice and not self.result_folder(new).exists() and self._is_from(stored, new):
+                        self.result_folder(old).rename(self.result_folder(new))
+                        break
+
+    def _is_from(self, stored: Summary, visit: Visit) -> bool:
+        """Whether that result is from the visit's present input and settings, whatever the weights and release."""
+        return stored["origin"] == self.origin(visit, stored["version"], stored["model_version"])
 
     @classmethod
     def open(cls, folder: Path) -> "Cohort":
@@ -101,7 +125,7 @@ class Cohort:
         if stored.get("regenerated"):
             work = work or f"a reader generated the result in {folder} again"
         if not stands and stored and is_whole and (work or _departs_from_row(stored, visit)):
-            stands = stored["origin"] == self.origin(visit, stored["version"], stored["model_version"])
+            stands = self._is_from(stored, visit)
         if stands:
             self._update(visit, stored, report, dicom)
             return
@@ -121,7 +145,9 @@ class Cohort:
         folder, person = self.result_folder(visit), visit.person_or(Person(**stored["person"]))
         if results.is_edited_elsewhere(folder, stored):
             return  # those files are left exactly as they are
-        is_outdated = vars(person) != stored["person"] or (report and not (folder / results.REPORT).exists())
+        page = folder / results.REPORT
+        is_page_due = visit.name not in page.read_text("utf-8", "replace") if page.exists() else report
+        is_outdated = vars(person) != stored["person"] or is_page_due
         has_dicom = (folder / results.DICOM).exists()
         scan = _read(visit, silent) if (dicom and not has_dicom) or (has_dicom and is_outdated) else None
         source = scan if scan and scan.dicom_frames else None

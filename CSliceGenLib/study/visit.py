@@ -29,6 +29,11 @@ class Visit:
         digest = hashlib.sha256(ascii(facts).encode()).hexdigest()[:8]
         return f"{safe_name(self.subject)}_{self.day or 'undated'}_{digest}"
 
+    @property
+    def choice(self) -> tuple[int, int | None]:
+        """Of a series and a slice within the source."""
+        return self.source.series or 1, self.slice
+
     def person_or(self, entered: Person) -> Person:
         """The table's details; where it has none, those that a reader entered."""
         if self.person.height_m or self.person.sex:

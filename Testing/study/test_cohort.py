@@ -126,6 +126,31 @@ def test_corrections_reach_the_table_and_are_never_overwritten(study):
     assert main(["labels", str(study / "out"), "-o", str(study / "labels")]) == 1
 
 
+@pytest.mark.parametrize(
+    "row", ["7a,2022-01-01,b/slice.nii", "007,2022-10-01,b/slice.nii", "007,2022-01-01,./c/slice.nii"]
+)
+def test_a_readers_work_follows_a_row_whose_subject_date_or_path_is_mended(study, row):
+    worklist = Worklist(study / "out")
+    result = read_result(worklist.folder(1))
+    worklist.save(1, replace(result.with_slice("acquired", corrected(result.acquired)), review="accepted"))
+    shutil.copytree(study / "b", study / "c")
+    (study / "table.csv").write_text(TABLE.replace("007,2022-01-01,b/slice.nii", row))
+    run(study)
+    mended = rows(study)[1]
+    assert (mended["edited"], mended["review"]) == ("acquired", "accepted")
+    assert not worklist.folder(1).exists()
+    assert mended["folder"].removeprefix("scans/") in (study / "out" / mended["folder"] / "report.html").read_text()
+
+
+def test_a_readers_work_does_not_pass_to_another_scan(study):
+    worklist = Worklist(study / "out")
+    worklist.save(1, replace(read_result(worklist.folder(1)), review="rejected"))
+    (study / "table.csv").write_text(TABLE.replace("b/slice.nii", "a/slice.nii"))
+    run(study)
+    assert [rows(study)[1][key] for key in ("status", "review")] == ["done", ""]
+    assert read_result(worklist.folder(1)).review == "rejected"
+
+
 def upgraded(study, monkeypatch):
     """A later release, and a folder of other weights."""
     monkeypatch.setattr("CSliceGenLib.study.cohort.__version__", "9.0")
