@@ -74,9 +74,12 @@ def read_result(folder: str | Path) -> Result:
             axial = read_slice(folder / f"{key}.nrrd")
             automatic = MeasuredSlice(axial, read_labels(folder / f"{key}.automatic.nrrd", axial), ranges)
             regions_name, tissues_name = f"{key}.regions.seg.nrrd", f"{key}.seg.nrrd"
-            outdated = regions_name in changed and tissues_name not in changed
-            tissues = None if outdated else read_labels(folder / tissues_name, axial, Tissue)
-            slices[key] = automatic.edited(read_labels(folder / regions_name, axial, Region), tissues)
+            regions = read_labels(folder / regions_name, axial, Region)
+            tissues = read_labels(folder / tissues_name, axial, Tissue)
+            if regions_name not in changed:
+                slices[key] = automatic.edited(regions, tissues)
+            else:  # those tissues were cut from the earlier regions, so only what was painted on them counts
+                slices[key] = automatic.edited(tissues=tissues if tissues_name in changed else None).edited(regions)
         has_map = (folder / _UNCERTAINTY).exists()
         uncertainty = read_labels(folder / _UNCERTAINTY, slices["generated"].axial) if has_map else None
         return restored(stored, slices, uncertainty)

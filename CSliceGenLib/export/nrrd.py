@@ -78,18 +78,23 @@ def read_slice(path: Path) -> AxialSlice:
 
 
 def read_labels(path: Path, axial: AxialSlice, kinds: type[IntEnum] | None = None) -> LabelMap:
-    """On the slice's grid. Slicer may have cropped the file, renumbered its segments or put them in layers."""
+    """On the slice's grid. Slicer may have cropped the file, and its segments may be new or in layers."""
     image = sitk.ReadImage(path)
     grid = image_of(np.zeros(axial.hu.shape, np.uint8), axial)
     values = sitk.GetArrayFromImage(sitk.Resample(image, grid, interpolator=sitk.sitkNearestNeighbor))[0]
+    if not values.any() and sitk.GetArrayViewFromImage(image).any():
+        raise RefusedError(f"{path} does not lie on its slice: save it with the slice's position and spacing")
     keys = [key for key in image.GetMetaDataKeys() if key.startswith("Segment") and key.endswith("_ID")]
     if not (kinds and keys):
         if values.ndim > 2 or (kinds and values.max() > max(kinds)):
             raise RefusedError(f"{path} holds values that are none of its labels")
         return values.astype(np.uint8)
     layers, labels = np.atleast_3d(values), np.zeros(axial.hu.shape, np.uint8)
+    known = {name: kind for kind in kinds for name in (kind.name.lower(), title(kind.name).lower())}
     for key in keys:
-        name, layer, value = (image.GetMetaData(key[:-2] + field) for field in ("ID", "Layer", "LabelValue"))
-        if name.upper() in kinds.__members__:
-            labels[layers[..., int(layer)] == int(value)] = kinds[name.upper()]
+        *names, layer, value = (image.GetMetaData(key[:-2] + field) for field in ("ID", "Name", "Layer", "LabelValue"))
+        if kind := next((known[name] for name in map(str.lower, names) if name in known), None):
+            labels[layers[..., int(layer)] == int(value)] = kind
+    if values.any() and not labels.any():
+        raise RefusedError(f"no segment in {path} has one of its names, such as {title(kinds(1).name)}")
     return labels

@@ -102,6 +102,37 @@ def test_regions_that_another_program_edited_count(folder, result):
     )
 
 
+def rewrite(path, labels=None, **fields):
+    image = sitk.ReadImage(path)
+    changed = sitk.ChangeLabel(image, labels or {})
+    for key, value in ({key: image.GetMetaData(key) for key in image.GetMetaDataKeys()} | fields).items():
+        changed.SetMetaData(key, value)
+    sitk.WriteImage(changed, path)
+
+
+def test_edits_to_the_regions_and_to_the_tissues_both_count(folder, result):
+    rewrite(folder / "acquired.regions.seg.nrrd", {3: 4})
+    rewrite(folder / "acquired.seg.nrrd", {5: 1})
+    before, after = result.acquired.areas_cm2, read_result(folder).acquired.areas_cm2
+    assert after["retroperitoneal_fat"] == pytest.approx(before["visceral_fat"])
+    assert after["muscle"] == pytest.approx(before["muscle"] + before["intermuscular_fat"])
+
+
+def test_segments_that_were_made_anew_are_known_by_their_names(folder, result):
+    rewrite(folder / "acquired.seg.nrrd", Segment0_ID="Segment_1", Segment3_ID="2.25.7", Segment4_Name="My own name")
+    assert read_result(folder).acquired.areas_cm2 == result.acquired.areas_cm2
+
+
+def test_masks_that_would_measure_nothing_are_refused(folder):
+    path = folder / "acquired.seg.nrrd"
+    rewrite(path, **{f"Segment{number}_{key}": f"Segment_{number}" for number in range(5) for key in ("ID", "Name")})
+    with pytest.raises(RefusedError, match="has one of its names, such as Muscle"):
+        read_result(folder)
+    sitk.WriteImage(sitk.GetImageFromArray(sitk.GetArrayFromImage(sitk.ReadImage(path))), path)
+    with pytest.raises(RefusedError, match="does not lie on its slice"):
+        read_result(folder)
+
+
 @pytest.mark.parametrize(
     ("change", "cause"), [({"format_version": 2}, "newer CSliceGen"), ({"settings": {}}, "not a whole")]
 )
