@@ -19,11 +19,15 @@ _SEXES = {
     "w": "female",
     "woman": "female",
 }
+_AUTOCORRECTED = str.maketrans("\u2212\u2013\u2019\u2032\u201d", "--''\"")  # minus, dash, curly quotes and prime
+
+
+def _plain(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).translate(_AUTOCORRECTED).strip().lower()
 
 
 def _quantity(text: str, meaning: str) -> tuple[float, str]:
-    plain = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-").strip().lower()
-    if not (match := re.fullmatch(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d\d?)?)\s*(\D*)", plain)):
+    if not (match := re.fullmatch(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d\d?)?)\s*(\D*)", _plain(text))):
         raise RefusedError(f"the {meaning} {text!r} is not a number")
     return float(match[1].replace(",", ".")), match[2]
 
@@ -37,7 +41,7 @@ def count(text: str) -> int:
 
 def level(text: str) -> float:
     """A number on the vertebral scale, a vertebra such as L2, or a disc such as L2/L3."""
-    if match := re.fullmatch(r"([TLS])(\d+)(?:\s*[/-]\s*([TLS]?)(\d+))?", text.strip().upper()):
+    if match := re.fullmatch(r"([TLS])(\d+)(?:\s*[/-]\s*([TLS]?)(\d+))?", _plain(text).upper().replace("TH", "T")):
         names = [match[1] + match[2], *([(match[3] or match[1]) + match[4]] if match[4] else [])]
         levels = [VERTEBRAE[name] for name in names if name in VERTEBRAE]
         if len(levels) == len(names) and max(levels) - min(levels) <= 1:
@@ -51,7 +55,7 @@ def level(text: str) -> float:
 
 def height_m(text: str, unit: str = "") -> float:
     """`unit` is the column's. Without any, only a number that can be nothing but metres or centimetres is taken."""
-    if match := re.fullmatch(r"(\d)\s*(?:'|ft)\s*(\d+(?:\.\d+)?)?\s*(?:\"|''|in)?", text.strip()):
+    if match := re.fullmatch(r"(\d)\s*(?:'|ft)\s*(\d+(?:\.\d+)?)?\s*(?:\"|''|in)?", _plain(text)):
         text = f"{12 * int(match[1]) + float(match[2] or 0)} in"
     number, own_unit = _quantity(text, "height")
     for candidate in [own_unit or unit] if own_unit or unit else ["m", "cm"]:

@@ -8,7 +8,7 @@ from datetime import date
 from CSliceGenLib.errors import RefusedError
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-_TIME = re.compile(r"[T\s]+\d{1,2}:\d{2}.*$")
+_TIME = re.compile(r"[T\s:]+\d{1,2}:\d{2}.*$")
 _FIRST_CT_YEAR = 1971
 
 
@@ -27,15 +27,17 @@ def _date(fields: list[str], order: str) -> date | None:
 def _readings(text: str) -> tuple[str, dict[str, date]]:
     """How the text is written, and the date that each order of day, month and year would make of it."""
     text = re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", _TIME.sub("", text).lower())
-    text = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", text)
+    text = re.sub(r"^(\d{4})(\d\d)(\d\d)(?:\.0|\d{6})?$", r"\1-\2-\3", text)
     fields = re.findall(r"\d+|[a-z]+", text)
+    if len(fields) != 3:
+        return "", {}
     orders = ["ymd", "dmy", "mdy"]
     if any(field.isalpha() for field in fields):
         orders = orders[1:] if len(fields[0]) < 4 or fields[0].isalpha() else orders[:1]
     elif "." in text:
         orders = orders[:1] if len(fields[0]) == 4 else ["dmy"]  # nobody puts the month first between dots
     style = re.sub(r"\d{1,2}(?!\d)", "9", re.sub(r"\d{4}", "Y", re.sub(r"[a-z]+", "m", text)))
-    readings = {order: _date(fields, order) for order in orders} if len(fields) == 3 else {}
+    readings = {order: _date(fields, order) for order in orders}
     return style, {order: day for order, day in readings.items() if day}
 
 
