@@ -108,8 +108,10 @@ def take_inventory(paths: Sequence[Path], progress: Progress = silent) -> Invent
                 frames.setdefault((frame.series, frame.instance_uid, frame.acquisition, *frame.origin_mm), frame)
         except NotAxialCTError as error:
             passed_over[path] = str(error)
-        except (RefusedError, OSError) as error:
+        except RefusedError as error:
             damaged[path] = str(error)
+        except OSError as error:
+            damaged[path] = f"it cannot be read: {error.strerror}"
     stacks = _grouped(frames.values(), lambda frame: (frame.series, frame.shape, *frame.steps_mm.round(3).flat))
     series = [Series(phase) for stack in stacks for phase in _phases(stack)]
     series.sort(

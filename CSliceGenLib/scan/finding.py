@@ -31,7 +31,7 @@ def find_scans(folder: Path, progress: Progress = silent, skipping: Path | None 
     def subject_of(path: Path) -> str:
         return scan_name(Path(path.relative_to(folder).parts[0]))
 
-    files = [path for path in files_under(folder) if skipping not in path.parents]
+    files = files_under(folder, skipping)
     images = set(filter(is_image_file, files))
     inventory = take_inventory([path for path in files if path not in images], progress)
     found = [FoundScan(Source(path), subject_of(path)) for path in sorted([*images, *inventory.damaged])]

@@ -12,11 +12,27 @@ def is_image_file(path: Path) -> bool:
     return path.name.lower().endswith(SUFFIXES) and path.is_file()
 
 
-def files_under(path: Path) -> list[Path]:
-    """Hidden files, such as the `._` twins that macOS leaves, are not scans."""
+def files_under(path: Path, skipping: Path | None = None) -> list[Path]:
+    """Through links too, but each folder once. The `._` twins that macOS leaves are not scans.
+
+    A broken link or a folder that cannot be opened is listed as a file, so that it is refused and not overlooked.
+    """
     if not path.is_dir():
         return [path]
-    return sorted(file for file in path.rglob("*") if not file.name.startswith("._") and file.is_file())
+    files, tops, seen = [], [path], {*path.resolve().parents, skipping and skipping.resolve()}
+    for top in tops:  # links wait until here, so that a folder goes by its own name where it can
+        for folder, subfolders, names in top.walk(on_error=lambda error: files.append(Path(error.filename))):
+            if (real := folder.resolve()) in seen:
+                subfolders.clear()
+                continue
+            seen.add(real)
+            subfolders.sort()
+            for entry in (folder / name for name in sorted(names) if not name.startswith("._")):
+                if entry.is_file() or not entry.exists():
+                    files.append(entry)
+                elif entry.is_dir():
+                    tops.append(entry)
+    return sorted(files)
 
 
 def read_scan(path: str | Path, series: int | None = None, progress: Progress = silent) -> Scan:

@@ -19,7 +19,7 @@ from CSliceGenLib.study.visit import Visit
 _NEEDED = ("subject", "date", "path")
 _OPTIONAL = ("series", "slice", "level", "height", "weight", "sex")
 _HEADING = re.compile(r"(height|weight)[\s_(\[]+(?:in\s+(?=\w))?([a-z]+)[)\]]?")
-_EMPTY = ("", "na", "n/a", "nan", "-")
+_EMPTY = ("", "na", "n/a", "#n/a", "nan", "null", "-", ".")
 
 
 def list_visits(path: Path, cutoff: str, skipping: Path, progress: Progress = silent) -> list[Visit]:
@@ -35,7 +35,7 @@ def _from_folder(folder: Path, skipping: Path, progress: Progress) -> list[Visit
 
     folder = folder.resolve()
     visits = []
-    for found in find_scans(folder, progress, skipping.resolve()):
+    for found in find_scans(folder, progress, skipping):
         first = (found.source.files or [found.source.path])[0].relative_to(folder).as_posix()
         listed_as = f"{first} ({found.detail})" if len(found.source.files) > 1 else first
         visits.append(Visit(found.subject, found.day, found.source, listed_as))

@@ -2,7 +2,7 @@ from datetime import date, datetime
 
 import openpyxl
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from CSliceGenLib import RefusedError, typed
@@ -35,9 +35,11 @@ def test_a_clean_table(tmp_path):
         "a.dcm\t007\t3/25/20 0:00\tl2-3\t172 cm\tFemale\nscans/b.dcm\t7\t4/3/21\n",
         "subject, date, path, level, height_m, sex\r"
         '007, "March 25th, 2020", a.dcm, "2,5", 1.72, f\r7, 03-Apr-21, scans/b.dcm\r',
+        "subject,date,path,level,height,sex\n"
+        "007,25MAR2020:10:30:00,a.dcm,L2\u2013L3,1.72,f\n7,20210403.0,scans/b.dcm,.,NULL,#N/A\n",
         CLEAN.replace("2020-03-25", "20200325").replace("2021-04-03", "2021/4/3") + CLEAN.splitlines()[1],
     ],
-    ids=["european", "title and gaps", "tabs", "words", "a row twice"],
+    ids=["european", "title and gaps", "tabs", "words", "statistics packages", "a row twice"],
 )
 def test_tables_as_spreadsheets_save_them_give_the_same_visits(tmp_path, content):
     assert visits(tmp_path, content) == visits(tmp_path, CLEAN)
@@ -66,6 +68,7 @@ def test_a_workbook_gives_the_same_visits(tmp_path):
         ("subject,date,path\na,03/04/2020,a.dcm", "row 2: the date '03/04/2020' is ambiguous"),
         ("subject,date,path\na,25/03/2020,a.dcm\na,03/25/2021,a.dcm", "row 3: .* other way round"),
         ("subject,date,path\na,2020-02-30,a.dcm", "row 2: '2020-02-30' is not a date"),
+        ("subject,date,path\na,.,a.dcm", "row 2: '.' is not a date"),
         ("subject,date,path\na,43915,a.dcm", "is not a date"),
         ("subject,date,path\n,2020-02-03,a.dcm", "row 2 has no subject"),
         ("subject,date,path,height\na,2020-02-03,a.dcm,68", "row 2: the height '68' is ambiguous"),
@@ -103,9 +106,23 @@ def test_dates_are_read_right_or_not_at_all(days, spelling):
     assert read == days
 
 
-@pytest.mark.parametrize("text", ["1.7272", "172,72", "172.72cm", "1.7272E+02", "68 in", "5'8\"", "5 ft 8"])
+@pytest.mark.parametrize(
+    "text",
+    ["1.7272", "172,72", "172.72cm", "1.7272E+02", "68 in", "5'8\"", "5 FT 8", "5\u20198\u201d", "5\u20328\u2033"],
+)
 def test_heights_in_any_stated_unit(text):
     assert typed.height_m(text) == 1.7272
+
+
+@given(st.text("0125.,/-: 'eLTcm", max_size=12))
+@example(".")
+def test_any_cell_is_read_or_refused_by_its_text(text):
+    for read in (typed.count, typed.level, typed.height_m, typed.weight_kg, lambda cell: read_dates({2: cell})[2]):
+        try:
+            answer = read(text)
+        except RefusedError as error:
+            answer = repr(text) in str(error) or error
+        assert isinstance(answer, int | float | date)
 
 
 def test_a_folder_is_grouped_by_patient_id_and_series(tmp_path):
@@ -118,4 +135,20 @@ def test_a_folder_is_grouped_by_patient_id_and_series(tmp_path):
         ("a", 2020, "1"),
         ("b", 2019, "2"),
         ("b", 2021, "0"),
+    ]
+
+
+def test_linked_folders_are_listed_once_and_a_broken_link_is_not_overlooked(tmp_path):
+    study = tmp_path / "study"
+    for folder in (tmp_path / "archive", study / "own", study / "out"):
+        folder.mkdir(parents=True)
+        write_dicom(folder / "slice.dcm", PatientID=folder.name)
+    links = {"linked": "../archive", "twice": "../archive", "alias": "own", "up": "..", "lost": "../unmounted"}
+    for name, target in (links | {"results": "out", "own/loop": ".."}).items():
+        (study / name).symlink_to(target)
+    found = list_visits(study, "derstine", study / "out")
+    assert [(visit.subject, visit.listed_as) for visit in found] == [
+        ("lost", "lost"),
+        ("archive", "linked/slice.dcm"),
+        ("own", "own/slice.dcm"),
     ]
