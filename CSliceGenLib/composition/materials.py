@@ -31,5 +31,6 @@ def material_maps(tone: Tensor, regions: Tensor) -> Tensor:
         within_wall & (hu <= -30), regions + MATERIALS.index("intermuscular fat") - Region.MUSCLE_WALL, regions
     )
     materials = torch.where(within_wall & (hu < -190), MATERIALS.index("gas"), materials)
-    maps = tone.new_zeros(len(tone), len(MATERIALS), *tone.shape[2:]).scatter_(1, materials, 1)
-    return functional.avg_pool2d(maps, 2)
+    quarters = functional.pixel_unshuffle(materials, 2)
+    maps = tone.new_zeros(len(tone), len(MATERIALS), *quarters.shape[2:])
+    return maps.scatter_add_(1, quarters, tone.new_full(quarters.shape, 0.25))

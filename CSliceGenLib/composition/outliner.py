@@ -19,14 +19,15 @@ _POINTS_IN_CACHE = 8192
 
 
 def _settled(chances: Tensor) -> Tensor:
-    """The region of each canvas pixel whose eight neighbours agree with it and leave no doubt about the wall."""
-    labels = chances.max(dim=1, keepdim=True).indices
+    """The region of each canvas pixel where it and its neighbours give it over half, and no doubt about the wall."""
+    below_unsettled = torch.arange(_UNSETTLED, 0, -1, dtype=chances.dtype, device=chances.device)
+    labels = _UNSETTLED - torch.einsum("r,irhw->ihw", below_unsettled, chances.round())[:, None]
     labels.masked_fill_(in_doubt(chances[:, [Region.MUSCLE_WALL]]), _UNSETTLED)
-    lowest = highest = functional.pad(labels.float(), [1] * 4, "replicate")
+    lowest = highest = functional.pad(labels, [1] * 4, "replicate").byte()
     for axis in (2, 3):
         lowest = reduce(torch.minimum, lowest.unfold(axis, 3, 1).unbind(dim=-1))
         highest = reduce(torch.maximum, highest.unfold(axis, 3, 1).unbind(dim=-1))
-    return highest.masked_fill(lowest < highest, _UNSETTLED)
+    return highest.masked_fill(lowest < highest, _UNSETTLED).float()
 
 
 @dataclass(frozen=True, eq=False)

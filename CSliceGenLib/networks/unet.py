@@ -1,6 +1,7 @@
 """The U-Net behind the region, layout and painter networks."""
 
 from itertools import pairwise
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -63,4 +64,6 @@ class UNet(nn.Module):
             features = merge(enlarged(narrow(features), skips[-1]).add_(skips.pop()))
             if skips:
                 features = self.decode[depth](features, condition)
-        return self.head(features).float()
+        # As a product of matrices, since that gives whole planes: channels-last is slow to take apart.
+        weights, bias = self.head.weight.flatten(1).expand(len(images), -1, -1), cast(Tensor, self.head.bias)[:, None]
+        return torch.baddbmm(bias, weights, features.flatten(2)).float().unflatten(2, images.shape[2:])
