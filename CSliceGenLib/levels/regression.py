@@ -17,9 +17,9 @@ from CSliceGenLib.networks.canvas import FramedSlice, canvas_tone
 from CSliceGenLib.progress import Progress
 from CSliceGenLib.scan.slices import Floats, Scan
 
-_OVERVIEW_SLICES = 12
-_SPINE_SLICES = 16  # on held-out people, more of these or of the next make the fit hardly better
-_COUNTED_SLICES = 4
+_OVERVIEW_STEP_MM, _OVERVIEW_SLICES = 60.0, (6, 12)
+_SPINE_SLICES = 12  # on held-out people, more of these or of the next make the fit hardly better
+_COUNTED_SLICES = 3
 _MOST_DISAGREEMENT = 1.5
 _MOST_THREADS = 4
 
@@ -28,6 +28,19 @@ _CoarseSlice = tuple[NDArray[np.float32], Tensor]
 
 def _spread(indices: NDArray[np.int64], most: int) -> list[int]:
     return indices[np.linspace(0, len(indices) - 1, min(most, len(indices))).round().astype(int)].tolist()
+
+
+def _overview(z_mm: Floats) -> list[int]:
+    count = np.clip(1 + np.ceil(np.ptp(z_mm) / _OVERVIEW_STEP_MM), *_OVERVIEW_SLICES)
+    return _spread(np.argsort(z_mm), int(count) if len(z_mm) > _SPINE_SLICES else len(z_mm))
+
+
+def _filled_in(chosen: list[int], abdomen: NDArray[np.int64], z_mm: Floats) -> list[int]:
+    """With enough of the abdomen's slices, each as far as can be from those before."""
+    chosen = chosen.copy()
+    for _ in range(min(_SPINE_SLICES, len(abdomen)) - np.isin(abdomen, chosen).sum()):
+        chosen.append(int(abdomen[abs(z_mm[abdomen, None] - z_mm[chosen]).min(axis=1).argmax()]))
+    return chosen
 
 
 def _in_abdomen(levels: Floats, z_mm: Floats) -> NDArray[np.int64]:
@@ -46,7 +59,8 @@ def survey_scan(reader: LevelReader, scan: Scan, frame: Callable[[int], FramedSl
     tones: dict[int, Tensor] = {}
     readings: dict[int, Reading] = {}
     refusals: dict[int, RefusedError] = {}
-    z_mm = scan.z_mm
+    z_mm, is_short = scan.z_mm, len(scan) <= _SPINE_SLICES
+    overview = _overview(z_mm)
 
     def coarsened(index: int) -> _CoarseSlice | RefusedError:
         try:
@@ -61,7 +75,7 @@ def survey_scan(reader: LevelReader, scan: Scan, frame: Callable[[int], FramedSl
         coarse_slices: dict[int, _CoarseSlice] = {}
         for index, found in zip(wanted, _side_by_side(coarsened, wanted), strict=True):
             done = len(tones) + len(refusals) + len(coarse_slices)
-            progress("Finding levels", done, min(len(scan), _OVERVIEW_SLICES + _SPINE_SLICES))
+            progress("Finding levels", done, min(len(scan), len(overview) + _SPINE_SLICES))
             if isinstance(found, RefusedError):
                 refusals[index] = found
             else:
@@ -71,7 +85,7 @@ def survey_scan(reader: LevelReader, scan: Scan, frame: Callable[[int], FramedSl
         if not tones:
             raise refusals[indices[len(indices) // 2]]
         if new := [index for index in tones if index not in readings]:
-            answers = reader.read([tones[index] for index in new], twice=len(scan) <= _OVERVIEW_SLICES)
+            answers = reader.read([tones[index] for index in new], twice=is_short)
             readings.update(zip(new, answers, strict=True))
         coarse, phase, turned = map(np.array, zip(*readings.values(), strict=True))
         if np.median(turned) > 0:
@@ -79,10 +93,10 @@ def survey_scan(reader: LevelReader, scan: Scan, frame: Callable[[int], FramedSl
         _check_direction(coarse, z_mm[list(readings)])
         return coarse, phase, z_mm[list(readings)]
 
-    coarse, phase, read_z_mm = read(_spread(np.argsort(z_mm), _OVERVIEW_SLICES))
-    if len(scan) > _OVERVIEW_SLICES:
+    coarse, phase, read_z_mm = read(overview)
+    if not is_short:
         abdomen = _in_abdomen(fit_levels(coarse, phase, read_z_mm, z_mm).levels, z_mm)
-        coarse, phase, read_z_mm = read(_spread(abdomen, _SPINE_SLICES))
+        coarse, phase, read_z_mm = read(_filled_in(overview, abdomen, z_mm))
     if counted := _spread(_in_abdomen(coarse, read_z_mm), _COUNTED_SLICES):
         canvases = list(tones.values())
         counts = reader.count([canvases[one] for one in counted]) if len(scan) > 1 else reader.count_lone(frame(0))

@@ -8,9 +8,10 @@ from CSliceGenLib.levels.fitting import fit_levels
 from CSliceGenLib.levels.regression import survey_scan
 from CSliceGenLib.levels.scale import depth_mm, level_at_depth, level_name
 from CSliceGenLib.levels.survey import Survey
-from CSliceGenLib.networks.canvas import framer
+from CSliceGenLib.networks.canvas import framer, to_hu
 from CSliceGenLib.progress import silent
 from CSliceGenLib.resources import SAMPLE
+from Testing.making import disc, scan_of
 
 
 @pytest.mark.parametrize(
@@ -83,3 +84,29 @@ def test_the_count_moves_a_level_halfway_but_brings_no_chest_or_pelvis_into_the_
     scan = read_scan(SAMPLE)
     survey = survey_scan(FixedReader(coarse, counted), scan, framer(scan), silent)
     assert survey.levels[0] == pytest.approx(expected, abs=0.15)
+
+
+class SpineReader:
+    """Reads a slice's level off its brightness, and nothing outside the trunk."""
+
+    def __init__(self):
+        self.levels = []
+
+    def count(self, tones):
+        return np.array([float(to_hu(tone)[0, 0, 80, 112]) / 4 for tone in tones])
+
+    def read(self, tones, **_):
+        levels = self.count(tones)
+        self.levels += levels.tolist()
+        return [(level.clip(-4, 8), phases(level) * (-2 < level < 6), -9.0) for level in levels]
+
+
+@pytest.mark.parametrize(("above_mm", "below_mm", "most"), [(0, 250, 14), (250, 400, 20), (550, 1250, 24)])
+def test_a_scan_of_any_length_has_a_dozen_slices_of_its_abdomen_read(above_mm, below_mm, most):
+    true = level_at_depth(np.arange(-above_mm, below_mm, 2.0))[::-1]
+    body_hu = (4 * true.clip(-20, 20))[:, None, None]
+    scan, reader = scan_of(np.where(disc((48, 48), 24, 24, 20), body_hu, -1000), 5.0, 2.0), SpineReader()
+    levels = survey_scan(reader, scan, framer(scan), silent).levels
+    assert abs(levels - true)[(true > 0) & (true < 5)].max() < 0.05
+    assert sum(-1.1 < level < 6.1 for level in reader.levels) >= 12
+    assert len(reader.levels) <= most
