@@ -19,6 +19,7 @@ from CSliceGenLib.scan.slices import Protocol
 from CSliceGenLib.study.cohort import OUTDATED, PLAN, Cohort
 from CSliceGenLib.study.follow import Point, in_order, protocol_notes, visit_rows
 from CSliceGenLib.study.plots import person_plot, spaghetti
+from CSliceGenLib.study.preparing import prepare
 from CSliceGenLib.study.sheets import table_writer
 from CSliceGenLib.study.visit import Visit, safe_name
 
@@ -53,7 +54,7 @@ def run_visits(
 
     def refusal(visit: Visit) -> str | None:
         try:
-            cohort.prepare(visit, analyser, report=report, dicom=dicom)
+            prepare(cohort, visit, analyser, report=report, dicom=dicom)
         except RefusedError as error:
             return str(error)
         except (ArithmeticError, LookupError, RuntimeError, ValueError) as error:

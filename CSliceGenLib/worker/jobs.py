@@ -15,6 +15,7 @@ from CSliceGenLib.levels.survey import Survey
 from CSliceGenLib.progress import Progress, silent
 from CSliceGenLib.result import Result
 from CSliceGenLib.scan.slices import Scan
+from CSliceGenLib.study import preparing
 from CSliceGenLib.study.cohort import Cohort
 from CSliceGenLib.worker.messages import encode
 
@@ -65,7 +66,7 @@ def plan(models: str, progress: Progress, listing: str, folder: str, target: str
 def prepare(models: str, progress: Progress, folder: str, number: int) -> None:
     cohort = Cohort.open(Path(folder))
     cohort.clear_up([cohort.visits[number]])
-    cohort.prepare(cohort.visits[number], _analyser(models), progress)
+    preparing.prepare(cohort, cohort.visits[number], _analyser(models), progress)
 
 
 def summarise(models: str, progress: Progress, folder: str, subject: str | None) -> list[tuple[int, Summary]]:

@@ -153,7 +153,7 @@ def test_a_readers_work_does_not_pass_to_another_scan(study):
 
 def upgraded(study, monkeypatch):
     """A later release, and a folder of other weights."""
-    monkeypatch.setattr("CSliceGenLib.study.cohort.__version__", "9.0")
+    monkeypatch.setattr("CSliceGenLib.study.preparing.__version__", "9.0")
     monkeypatch.setattr("CSliceGenLib.analysis.Result", partial(Result, version="9.0"))
     folder = shutil.copytree(MODELS, study / "models")
     weights = load_file(folder / "areas.safetensors")
