@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from CSliceGenLib.scan.reading import read_scan
     from CSliceGenLib.scan.volume import scan_from_array
 
-__version__ = "0.6.0"
+__version__ = "0.6.1"
 __all__ = [
     "Analyser",
     "Person",
