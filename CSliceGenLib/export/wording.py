@@ -34,7 +34,7 @@ def table_rows(result: Result) -> dict[str, list[str]]:
 
 
 def remarks(result: Result) -> list[str]:
-    """What is reported and why, then the warnings."""
+    """What is reported and why."""
     if result.scanned_slice is None:
         lines = [f"The reported {result.target} is synthetic: an estimate from slice {result.slice}. Check it by eye."]
     else:
@@ -43,7 +43,7 @@ def remarks(result: Result) -> list[str]:
         lines.append(f"The muscle index is {result.muscle_class}.")
     elif result.person.height_m and result.person.sex:
         lines.append("No cut-off is applied: that needs an acquired slice at L3.")
-    return [*lines, *result.warnings]
+    return lines
 
 
 def method_text(result: Result) -> str:

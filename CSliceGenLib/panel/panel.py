@@ -181,6 +181,7 @@ class Panel(VTKObservationMixin):
         if self._is_open or not self.bench.current:
             self.views.show_result()
         self.runner.say("")
+        self.runner.warn(self.bench.current.result.warnings if self.bench.current else ())
         if self.bench.current:
             self._describe(self.bench.current)
         self._update_buttons()

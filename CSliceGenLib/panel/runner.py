@@ -1,6 +1,6 @@
 """Work for the worker, with its progress, Cancel and messages in the panel."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -70,12 +70,17 @@ class Runner:
         self.worker.drop_job()
         self._refresh()
 
-    def say(self, message: str) -> None:
-        self.ui.messageLabel.text = message
-        self.ui.messageLabel.visible = bool(message)
+    def say(self, message: str, *, is_alarm: bool = False) -> None:
+        label = self.ui.messageLabel
+        label.text, label.visible = message, bool(message)
+        label.styleSheet = self.ui.warningLabel.styleSheet if is_alarm else ""
+
+    def warn(self, warnings: Sequence[str]) -> None:
+        """Of the result on screen. They stay while messages come and go."""
+        self.ui.warningLabel.text, self.ui.warningLabel.visible = "\n".join(warnings), bool(warnings)
 
     def refuse(self, reason: str) -> None:
-        self.say(_("Not done: {reason}.").format(reason=reason))
+        self.say(_("Not done: {reason}.").format(reason=reason), is_alarm=True)
 
     @contextmanager
     def refusals_shown(self) -> Iterator[None]:

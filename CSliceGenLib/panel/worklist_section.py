@@ -115,7 +115,7 @@ class WorklistSection:
         try:
             self.worklist.save(case.number, case.nodes.result)
         except OSError as error:
-            self._runner.say(_("This case is NOT saved: {reason}.").format(reason=error))
+            self._runner.say(_("This case is NOT saved: {reason}.").format(reason=error), is_alarm=True)
             return False
         case.saved = case.nodes.result
         self._label(case.number)

@@ -8,6 +8,7 @@ from driving import SCRATCH, SYNTHETIC_VIEW, PanelTest, answer_next_dialog, drag
 from matplotlib.path import Path as Polygon
 
 from CSliceGenLib.composition.labels import Tissue
+from CSliceGenLib.export.folder import read_result, write_result
 from CSliceGenLib.export.summary import summary
 from CSliceGenLib.scene.segments import read_labels
 from CSliceGenLib.scene.volumes import from_ras, to_ras
@@ -127,6 +128,18 @@ class Correcting(PanelTest):
         self.correct(0)
         self.drag_handle("Red", number=7, forwards_mm=-35)
         assert self.result.acquired.areas_cm2[RETRO] < before.areas_cm2[RETRO] - 0.5
+
+    def test_a_result_folder_counts_masks_that_went_through_a_label_map(self):
+        result, folder = self.generate_from_sample().result, SCRATCH / "edited outside"
+        write_result(result, folder)
+        path, logic = str(folder / "acquired.seg.nrrd"), slicer.modules.segmentations.logic()
+        loaded = slicer.util.loadSegmentation(path)
+        labels, anew = map(slicer.mrmlScene.AddNewNodeByClass, ("vtkMRMLLabelMapVolumeNode", "vtkMRMLSegmentationNode"))
+        loaded.GetSegmentation().RemoveSegment("muscle")
+        assert logic.ExportAllSegmentsToLabelmapNode(loaded, labels)
+        assert logic.ImportLabelmapToSegmentationNode(labels, anew)
+        assert slicer.util.saveNode(anew, path)
+        assert read_result(folder).acquired.areas_cm2 == result.acquired.areas_cm2 | {"muscle": 0}
 
     def test_deleting_part_of_a_result_takes_it_out_of_the_panel(self):
         nodes = self.generate_from_sample()

@@ -81,9 +81,16 @@ class Generating(PanelTest):
         assert (self.result.level, self.result.tissue_method, self.result.reported_source) == (3, "fuzzy", "acquired")
         self.ui.sexComboBox.currentText = "Male"
         assert "below the cut-off of 45.4 (Derstine 2018" in self.message
-        assert "looks like" in self.message
         self.open_tab("measure")
         screenshot("measure")
+        (SCRATCH / "warned").mkdir()
+        answer_next_dialog(SCRATCH / "warned")
+        self.ui.saveButton.click()
+        assert self.message.startswith("Saved in"), self.message
+        assert "looks like" in self.ui.warningLabel.text
+        assert self.ui.warningLabel.visible
+        self.ui.volumeSelector.setCurrentNode(None)
+        assert not self.ui.warningLabel.visible
         self.load(SAMPLE)
         assert self.ui.heightSpinBox.text == "Height unknown"
 

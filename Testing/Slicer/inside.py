@@ -21,5 +21,5 @@ outcome = unittest.TextTestRunner(sys.stdout, verbosity=2, failfast=True).run(
     unittest.defaultTestLoader.loadTestsFromNames(names.split(","))
 )
 if outcome.wasSuccessful():
-    Path(os.environ["CSLICEGEN_SCRATCH"], f"{names} passed").touch()
+    Path(os.environ["CSLICEGEN_SCRATCH"], "passed").touch()
 slicer.util.exit(not outcome.wasSuccessful())

@@ -38,8 +38,9 @@ def main(slicer, screenshots, module=HERE.parents[1] / "CSliceGen"):
     with tempfile.TemporaryDirectory() as scratch:
         for tests in os.environ.get("CSLICEGEN_TESTS", "generating,correcting,cases reopening,browsing").split():
             settings = {"CSLICEGEN_SCREENSHOTS": str(folder), "CSLICEGEN_SCRATCH": scratch, "CSLICEGEN_TESTS": tests}
+            (passed := Path(scratch, "passed")).unlink(missing_ok=True)
             code = subprocess.run(command, env=os.environ | settings, timeout=1800).returncode
-            if code or not Path(scratch, f"{tests} passed").exists():
+            if code or not passed.exists():
                 sys.exit(f"The panel's tests failed (Slicer's exit code: {code}).")
             if left := survivors(scratch):
                 sys.exit(f"Processes outlived Slicer: {left}")

@@ -52,6 +52,11 @@ def test_a_generated_slice_is_not_taken_as_an_acquired_one(folder):
         read_scan(folder / "generated.nrrd")
 
 
+def test_the_report_sets_warnings_apart_as_text(folder, result):
+    write_result(replace(result, warnings=("Cut <b>off</b>.",)), folder, report=True)
+    assert '<p class="warning">Cut &lt;b&gt;off&lt;/b&gt;.</p>' in (folder / "report.html").read_text("utf-8")
+
+
 def test_an_untouched_result_is_replaced(folder, analyser):
     write_result(analyser.analyse(read_scan(folder / "acquired.nrrd"), target="L4"), folder)
     assert json.loads((folder / "result.json").read_text())["target"] == "L4"
