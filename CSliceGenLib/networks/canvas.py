@@ -96,7 +96,8 @@ def sample_without_halo(hu: Tensor, at: Tensor) -> Tensor:
     """For pictures that people see. The step down to air is flattened first, or its ringing would whiten the skin."""
     air = (AIR_HU - _KNEE_HU) * _SQUEEZE
     flattened = functional.leaky_relu_(hu - _KNEE_HU, _SQUEEZE).sub_(air)
-    moved = sample(flattened, at, "bicubic", "zeros").clamp_(min=0).add_(air)
+    darkest = sample(flattened.clamp(0, -air), at, "bilinear", "zeros")  # or ringing in noisy fat comes back as gas
+    moved = sample(flattened, at, "bicubic", "zeros").clamp_(min=darkest).add_(air)
     return functional.leaky_relu_(moved, 1 / _SQUEEZE).add_(_KNEE_HU)
 
 

@@ -23,6 +23,11 @@ def test_moving_a_picture_does_not_whiten_the_skin():
     torch.testing.assert_close(sample_without_halo(hu, at), hu, atol=0.01, rtol=0)
 
 
+def test_moving_noisy_fat_makes_no_gas():
+    hu = (-100 + 50 * torch.randn(1, 1, 128, 128, generator=torch.Generator().manual_seed(0))).clamp(min=-250)
+    assert sample_without_halo(hu, 0.9 * positions(torch.eye(3), (128, 128))).min() > -250.1
+
+
 def test_auto_takes_cuda_only_where_there_is_one():
     assert choose_device().type == ("cuda" if torch.cuda.is_available() else "cpu")
     with pytest.raises(RefusedError, match="not available"):
