@@ -65,5 +65,6 @@ class UNet(nn.Module):
             if skips:
                 features = self.decode[depth](features, condition)
         # As a product of matrices, since that gives whole planes: channels-last is slow to take apart.
-        weights, bias = self.head.weight.flatten(1).expand(len(images), -1, -1), cast(Tensor, self.head.bias)[:, None]
-        return torch.baddbmm(bias, weights, features.flatten(2)).float().unflatten(2, images.shape[2:])
+        weights = self.head.weight.movedim(1, -1).flatten(1).expand(len(images), -1, -1)
+        planes = torch.baddbmm(cast(Tensor, self.head.bias)[:, None], weights, features.flatten(2))
+        return planes.float().unflatten(2, images.shape[2:])
