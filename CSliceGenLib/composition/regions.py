@@ -28,7 +28,7 @@ class RegionNetwork(UNet):
 
     def _folded_scores(self, tone: Tensor) -> Tensor:
         """By image, region, place within a canvas pixel (down, then across), row and column."""
-        folded = self(functional.pixel_unshuffle(tone, self.fineness))
+        folded = self(functional.pixel_unshuffle(tone, self.fineness)).contiguous()  # channels-last is slow to unfold
         return folded.unflatten(1, (len(Region), self.fineness, self.fineness))
 
     def _first_look(self, framed: FramedSlice) -> tuple[Tensor, Tensor]:

@@ -84,7 +84,7 @@ class LayoutNetwork(nn.Module):
     def forward(self, tone: Tensor, regions: Tensor, levels: Tensor) -> Layout:
         """`levels` holds each image's source and target level."""
         source = torch.cat([functional.avg_pool2d(tone, 2), material_maps(tone, regions)], dim=1)
-        gate, new_tone, logits = self.unet(source, self.code(levels)).split([1, 1, len(MATERIALS)], dim=1)
+        gate, new_tone, logits = self.unet(source, self.code(levels)).contiguous().split([1, 1, len(MATERIALS)], dim=1)
         changed = novelty(levels) * gate.sigmoid()
         new = torch.cat([new_tone, logits.softmax(dim=1)], dim=1)
         return Layout(source, torch.lerp(source, new, changed), 1 - changed)

@@ -1,7 +1,6 @@
 """The U-Net behind the region, layout and painter networks."""
 
 from itertools import pairwise
-from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -64,7 +63,4 @@ class UNet(nn.Module):
             features = merge(enlarged(narrow(features), skips[-1]).add_(skips.pop()))
             if skips:
                 features = self.decode[depth](features, condition)
-        # As a product of matrices, since that gives whole planes: channels-last is slow to take apart.
-        weights = self.head.weight.movedim(1, -1).flatten(1).expand(len(images), -1, -1)
-        planes = torch.baddbmm(cast(Tensor, self.head.bias)[:, None], weights, features.flatten(2))
-        return planes.float().unflatten(2, images.shape[2:])
+        return self.head(features).float()
