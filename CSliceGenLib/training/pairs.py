@@ -87,10 +87,10 @@ def plain_targets(choices: list[Choice]) -> PlainTargets:
     return PlainTargets(trimmed(to_tone(hu), regions)[0], torch.cat([choice.pose for choice in choices]))
 
 
-def fixed_pairs(scans: list[StoredScan], device: torch.device) -> Pairs:
+def fixed_pairs(held_out: list[StoredScan], training: list[StoredScan], device: torch.device) -> Pairs:
     """From the other vertebrae to the default target, or as near to them as each scan goes; as scanned."""
     choices = []
-    for scan in abdomens(scans):
+    for scan in abdomens(held_out) or abdomens(training)[:1]:
         nearest = {name: int(abs(scan.levels - VERTEBRAE[name]).argmin()) for name in TARGETS}
         target = nearest[DEFAULT_TARGET]
         sources = sorted(set(nearest.values()) - {target})

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -20,10 +21,13 @@ from CSliceGenLib.generation.description import describe
 from CSliceGenLib.networks.canvas import FramedSlice, sample, to_tone
 from CSliceGenLib.resources import MODELS, SAMPLE
 from CSliceGenLib.training import augment
+from CSliceGenLib.training.pairs import fixed_pairs
 from CSliceGenLib.training.recipes import layout
 from CSliceGenLib.training.recipes.level import self_supervised_losses
 from CSliceGenLib.training.recipes.paper import critic_loss, divergence
 from CSliceGenLib.training.recipes.regions import wall_tissue_dice
+from CSliceGenLib.training.run import Run
+from CSliceGenLib.training.slice_store import stored_scans
 from Testing.making import corrected
 
 
@@ -47,6 +51,13 @@ def train(volumes, prepared, tmp_path):
 
 def weights(folder, name):
     return torch.cat([value.flatten().float() for value in load_file(folder / f"{name}.safetensors").values()])
+
+
+def test_a_review_passes_over_the_chest_of_a_person_whose_abdomen_was_skipped(volumes, prepared):
+    cpu = torch.device("cpu")
+    first, second, *_ = stored_scans(Run(volumes, prepared, cpu)).training
+    chest = replace(first, is_beyond=True)
+    assert torch.equal(fixed_pairs([chest], [chest, second], cpu).target, fixed_pairs([second], [], cpu).target)
 
 
 def test_fine_tuning_on_unlabelled_volumes_is_killed_resumes_and_runs(train, tmp_path, capsys):

@@ -31,7 +31,7 @@ def train(run: Run) -> None:
     network = LayoutNetwork()
 
     def review(averaged: LayoutNetwork) -> Review:
-        pairs = fixed_pairs(held_out or scans[:1], run.device)
+        pairs = fixed_pairs(held_out, scans, run.device)
         figures = {key: float(value) for key, value in _losses(averaged, pairs).items()} if held_out else {}
         expected = enlarged(averaged(*pairs[:3]).expected[:, :1], pairs.source)
         return Review(figures, [pairs.source, expected, pairs.target])

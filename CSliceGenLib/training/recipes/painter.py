@@ -78,7 +78,7 @@ def train(run: Run) -> None:
         return terms
 
     def review(averaged: PainterNetwork) -> Review:
-        pairs = fixed_pairs(held_out or scans[:1], run.device)
+        pairs = fixed_pairs(held_out, scans, run.device)
         tone = paint(averaged, pairs, laid_out(pairs))
         figures = {"tone": float(6 * functional.l1_loss(tone, pairs.target))} if held_out else {}
         return Review(figures, [pairs.source, tone, pairs.target])
